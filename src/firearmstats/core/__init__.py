@@ -1,0 +1,1 @@
+"""What every study shares: results, errors, wording, safe writing and the parallel map."""

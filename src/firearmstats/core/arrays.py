@@ -1,0 +1,39 @@
+"""Array types, and the few operations on weights that every engine needs."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+TAILS = (0.025, 0.975)
+NORMAL_95 = 1.959963984540054
+
+
+def log_sum(logs: Floats, axis: int | None = None) -> Floats:
+    """log(sum(exp(logs))). SciPy's takes ten times as long on the small arrays used here."""
+    top = logs.max(axis=axis, keepdims=True)
+    total: Floats = np.log(np.exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
+    return total
+
+
+def normalise(logs: Floats) -> Floats:
+    """Turn log weights into probabilities that sum to one."""
+    weights = np.exp(logs - logs.max())
+    shares: Floats = weights / weights.sum()
+    return shares
+
+
+def weighted_quantiles(values: Floats, weights: Floats, levels: ArrayLike = TAILS) -> Floats:
+    """Quantiles of a smooth distribution that is known by its mass near each value."""
+    order = np.argsort(values, axis=None)
+    mass = weights.ravel()[order]
+    below = (np.cumsum(mass) - mass / 2) / mass.sum()
+    return np.asarray(np.interp(np.asarray(levels, dtype=float), below, values.ravel()[order]))
+
+
+def credible_set(probabilities: Floats, level: float = 0.95) -> Integers:
+    """The fewest positions that together hold `level` of the probability, in order."""
+    order = np.argsort(-probabilities, kind="stable")
+    size = int(np.searchsorted(np.cumsum(probabilities[order]), level * probabilities.sum())) + 1
+    return np.sort(order[:size])

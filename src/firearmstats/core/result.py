@@ -1,0 +1,113 @@
+"""What every analysis returns."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import polars as pl
+
+from firearmstats.core.version import VERSION
+
+if TYPE_CHECKING:
+    import altair as alt
+
+Chart: TypeAlias = "alt.Chart | alt.LayerChart | alt.FacetChart"
+
+RESULT_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Check:
+    """A test of the data or the fit. `passed` is None when it could not be decided."""
+
+    name: str
+    passed: bool | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Input:
+    """A table that was read, and the hash of its bytes."""
+
+    name: str
+    sha256: str
+
+
+class LazyCharts(Mapping[str, Chart]):
+    """Charts by name, drawn on first use so that printing a result never loads Altair."""
+
+    def __init__(self, draw: Callable[[], Mapping[str, Chart]] = dict) -> None:
+        self._draw = draw
+
+    @cached_property
+    def _charts(self) -> Mapping[str, Chart]:
+        return self._draw()
+
+    def __getitem__(self, name: str) -> Chart:
+        return self._charts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._charts)
+
+    def __len__(self) -> int:
+        return len(self._charts)
+
+
+def provenance(
+    analysis: str, settings: Mapping[str, Any], inputs: Sequence[Input], seed: int | None = None
+) -> dict[str, Any]:
+    """What someone needs in order to repeat an analysis."""
+    return {
+        "format": RESULT_FORMAT,
+        "version": VERSION,
+        "analysis": analysis,
+        "settings": dict(settings),
+        "seed": seed,
+        "inputs": [asdict(item) for item in inputs],
+    }
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """An answer in words, with the tables, charts and checks behind it.
+
+    `summary` holds one paragraph a line. `captions` describes tables by name, in the order in
+    which a report shows them, and `printed` names those that the command line prints.
+    """
+
+    title: str
+    summary: str
+    tables: Mapping[str, pl.DataFrame]
+    checks: tuple[Check, ...]
+    provenance: Mapping[str, Any]
+    charts: Mapping[str, Chart] = field(default_factory=LazyCharts)
+    captions: Mapping[str, str] = field(default_factory=dict)
+    printed: tuple[str, ...] = ()
+    methods: str = ""
+    credit: str = ""
+    about_suicide: bool = False
+
+    def to_json(self) -> str:
+        """The summary, tables, checks and provenance as strict JSON: unknown values are null."""
+        return json.dumps(
+            {
+                "summary": self.summary,
+                "tables": {name: json.loads(table.write_json()) for name, table in self.tables.items()},
+                "checks": [asdict(check) for check in self.checks],
+                "provenance": self.provenance,
+            },
+            allow_nan=False,
+        )
+
+    def __repr__(self) -> str:
+        failed = (f"Check failed: {check.message}" for check in self.checks if check.passed is False)
+        return "\n".join([self.summary, *failed])
+
+    def _repr_html_(self) -> str:
+        from firearmstats.report.page import notebook_html
+
+        return notebook_html(self)

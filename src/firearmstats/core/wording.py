@@ -1,0 +1,39 @@
+"""Numbers and lists as they appear in sentences."""
+
+import math
+from collections.abc import Sequence
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Round to significant digits, keeping every whole digit and using no exponent."""
+    if value == 0 or not math.isfinite(value):
+        return f"{value:g}"
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    return f"{value:,.{decimals}f}"
+
+
+def interval(lower: float, upper: float, digits: int = 3) -> str:
+    """An interval, with enough digits to tell its ends apart."""
+    while digits < 8 and number(lower, digits) == number(upper, digits):
+        digits += 1
+    return f"{number(lower, digits)} to {number(upper, digits)}"
+
+
+def percent(probability: float) -> str:
+    """A probability in words that never claim certainty."""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def plural(count: int, noun: str) -> str:
+    """`1 row`, `2 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listing(items: Sequence[object], limit: int = 6) -> str:
+    """`a, b and c`, cut short after `limit` items."""
+    words = [str(item) for item in items[:limit]]
+    if len(items) > limit:
+        words.append(f"{len(items) - limit:,} more")
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"

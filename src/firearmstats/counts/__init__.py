@@ -1,0 +1,1 @@
+"""Series of counts: periods, seasons and the count likelihood."""

@@ -1,0 +1,1 @@
+"""US states and their populations."""

@@ -1,0 +1,28 @@
+"""Yearly populations of the nation and its states, from the US Census Bureau."""
+
+from functools import cache
+from importlib.resources import files
+
+import polars as pl
+
+from firearmstats.geography.states import STATES
+
+CREDIT = "Population: US Census Bureau estimates."
+YEARS_CARRIED = 3
+"""The newest estimate stands in for this many later years, since estimates come out late."""
+
+
+@cache
+def census_population(by_state: bool) -> pl.DataFrame:
+    """`year` and `population`, of the nation or of each `state`."""
+    folder = files("firearmstats.geography") / "data"
+    if by_state:
+        wide = pl.read_csv((folder / "state_population_thousands.csv").read_bytes())
+        table = wide.unpivot(index="state", variable_name="year", value_name="thousands").with_columns(
+            pl.col("state").replace(STATES), pl.col("year").cast(pl.Int64)
+        )
+    else:
+        table = pl.read_csv((folder / "us_population_yearly.csv").read_bytes())
+    newest = table.filter(pl.col("year") == pl.col("year").max())
+    carried = [newest.with_columns(pl.col("year") + ahead) for ahead in range(1, YEARS_CARRIED + 1)]
+    return pl.concat([table, *carried]).with_columns(population=pl.col("thousands") * 1000.0).drop("thousands")

@@ -1,0 +1,1 @@
+"""Incident lists and tables of counts: reading, counting and exploring them."""

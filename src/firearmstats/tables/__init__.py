@@ -1,0 +1,1 @@
+"""The one table reader, and the conversion of its text to numbers and dates."""

@@ -1,0 +1,96 @@
+"""Cut a text file or a workbook into cells, and find its header row."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+import polars as pl
+
+from firearmstats.core.errors import InputError, require_choice
+
+HEADER_SEARCH_ROWS = 60
+MAX_COLUMNS = 5_000
+
+HeaderScore = Callable[[Sequence[str]], float]
+"""How much a row of cells looks like the header that the caller wants. Zero means not at all."""
+
+
+def _best_header(rows: Sequence[Sequence[str | None]], score: HeaderScore) -> tuple[float, int, int]:
+    """The best row's score, its number of filled cells and its position. The first of equals wins."""
+    filled = [[cell for cell in row if cell and cell.strip()] for row in rows]
+    ranks = [(score(cells), len(cells)) for cells in filled] or [(0.0, 0)]
+    return *max(ranks), ranks.index(max(ranks))
+
+
+def text_grid(text: str, name: str, score: HeaderScore) -> tuple[pl.DataFrame, int, list[str]]:
+    """The cells from the header down, the header's position, and the lines above it."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    opening = text[:120_000]
+
+    def opening_rows(separator: str) -> list[list[str]]:
+        rows = csv.reader(io.StringIO(opening), delimiter=separator, skipinitialspace=True)
+        return list(islice(rows, HEADER_SEARCH_ROWS))
+
+    headers = {separator: _best_header(opening_rows(separator), score) for separator in ",\t;|"}
+    separator = max(headers, key=lambda candidate: headers[candidate][:2])
+    position = headers[separator][2]
+    lines = io.StringIO(opening)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    above = [" ".join(row).strip() for row in islice(reader, position)]
+    body = text[lines.tell() :]
+    width = len(next(reader))
+    if width > MAX_COLUMNS:
+        raise InputError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Drop unused ones.")
+    if f'{separator} "' in body:
+        body = re.sub(f'(?<=[{separator}]) +(?="[^"{separator}\n])', "", body)
+    try:
+        # One spare column catches a row with more cells than the header.
+        grid = pl.read_csv(
+            body.encode(),
+            has_header=False,
+            separator=separator,
+            schema={f"column_{index}": pl.String for index in range(width + 1)},
+            missing_columns="insert",
+            truncate_ragged_lines=True,
+        )
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"{name} cannot be split into rows: a quotation mark is left open or stands inside a cell. "
+            "Open it in a spreadsheet and save it again as CSV."
+        ) from error
+    spilled = (grid[:, width].str.strip_chars().str.len_bytes() > 0).arg_true()
+    if len(spilled):
+        raise InputError(
+            f"{name}, row {position + spilled[0] + 1}: more cells than the header's {width}. "
+            f"Put quotes round any cell that holds a {separator!r}."
+        )
+    return grid[:, :width], position, above
+
+
+def workbook_grid(content: bytes, name: str, score: HeaderScore, chosen: str | None) -> tuple[pl.DataFrame, int, list[str], list[str]]:
+    """As `text_grid`, for the sheet with the best header; then its name and those of sheets as good."""
+    import fastexcel
+
+    try:
+        workbook = fastexcel.read_excel(content)
+        if chosen is not None:
+            require_choice("The sheet", chosen, workbook.sheet_names)
+        grids = {
+            sheet: workbook.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for sheet in ([chosen] if chosen else workbook.sheet_names)
+        }
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{name} is not a readable Excel workbook. Save it again as .xlsx.") from error
+    headers = {sheet: _best_header(grid.head(HEADER_SEARCH_ROWS).rows(), score) for sheet, grid in grids.items()}
+    best = max(headers, key=lambda sheet: (headers[sheet][0], grids[sheet].height > 1))
+    rivals = [
+        sheet
+        for sheet in headers
+        if sheet != best and headers[sheet][0] == headers[best][0] and not grids[sheet].equals(grids[best])
+    ]
+    position = headers[best][2]
+    above = [" ".join(filter(None, row)) for row in grids[best].head(position).rows()]
+    return grids[best].slice(position), position, above, [best, *rivals]

@@ -1,0 +1,31 @@
+"""Column names and labels, compared without regard to case, spacing or punctuation."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+
+def key(name: str) -> str:
+    """`# Killed `, `killed` and `KILLED` all give `killed`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_column(columns: Iterable[str], *spellings: str) -> str | None:
+    """The column that matches the earliest spelling, if any does."""
+    by_key: dict[str, str] = {}
+    for column in columns:
+        by_key.setdefault(key(column), column)
+    return next((by_key[key(name)] for name in spellings if key(name) in by_key), None)
+
+
+def distinct_names(cells: Iterable[str | None]) -> list[str]:
+    """Names for a header row: a blank becomes `column 3`, and a second `location` `location (2)`."""
+    names: list[str] = []
+    for position, cell in enumerate(cells, start=1):
+        name = stem = " ".join((cell or "").split()) or f"column {position}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{stem} ({copy})"
+        names.append(name)
+    return names

@@ -1,0 +1,1 @@
+"""Did the rate change, when, and how?"""

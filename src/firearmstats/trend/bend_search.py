@@ -1,0 +1,122 @@
+"""Find the sets of bends that matter.
+
+All sets of one or two candidate dates are weighed. Larger sets grow from the best smaller ones,
+so their evidence is a lower bound, and a tight one when the bends are clear. In a long series the
+candidates are thinned, and then thickened again around the best bends.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from firearmstats.core.arrays import Floats, Integers, log_sum, normalise
+from firearmstats.trend.hinges import BendSets, Expansion, Likelihood, basis
+from firearmstats.trend.model import Problem
+from firearmstats.trend.noise import estimate_noise
+
+MAX_BENDS = 6
+_CANDIDATES = 40
+_BEAM = 6
+_SURE, _SAMPLED = 20, 20
+_HOPELESS = 5.0
+
+
+def shortest_segment(size: int) -> int:
+    return 1 if size < 7 else max(2, size // 200)
+
+
+def most_bends(size: int) -> int:
+    """One for every five periods, as in NCI Joinpoint."""
+    return int(np.clip((size - 2) // 5, 1, MAX_BENDS))
+
+
+@dataclass(frozen=True)
+class Found:
+    candidates: Integers
+    sets: list[BendSets]
+    """For one bend, two bends and so on: a weighted sample that stands for all such sets."""
+    best: Integers
+    curve: Floats
+
+
+class _Search:
+    def __init__(self, problem: Problem, candidates: Integers, expansion: Expansion) -> None:
+        self._problem, self._candidates, self._expansion = problem, candidates, expansion
+        self._shortest = shortest_segment(problem.size)
+        edges = np.r_[candidates[0] - 0.5, (candidates[1:] + candidates[:-1]) / 2, candidates[-1] + 0.5]
+        self._log_dates = np.log(np.diff(edges))
+
+    def _extended(self, members: Integers) -> Integers:
+        """Each set with each candidate added that keeps its distance."""
+        distance = np.abs(self._candidates[members][:, :, None] - self._candidates)
+        rows, added = np.nonzero((distance >= self._shortest).all(axis=1))
+        return np.sort(np.column_stack([members[rows], added]), axis=1)
+
+    def _weigh(self, members: Integers) -> tuple[BendSets, Floats]:
+        size, bends = self._problem.size, members.shape[1]
+        members = members[np.unique(members @ len(self._candidates) ** np.arange(bends), return_index=True)[1]]
+        possible = math.comb(size - 1 - (bends + 1) * self._shortest + bends, bends)
+        # Each further bend halves the prior probability.
+        log_prior = -bends * math.log(2) - math.log(1 - 0.5 ** most_bends(size)) - math.log(possible)
+        times = self._problem.time[self._candidates]
+        sets = BendSets.of(members, times, self._problem.width, log_prior, self._log_dates[members].sum(axis=1))
+        return sets, sets.log_evidence(self._expansion)[0]
+
+    def run(self) -> list[tuple[BendSets, Floats]]:
+        found = [self._weigh(np.arange(len(self._candidates))[:, None])]
+        for bends in range(2, most_bends(self._problem.size) + 1):
+            sets, logs = found[-1]
+            seeds = sets.members if bends == 2 else sets.members[np.argsort(-logs)[:_BEAM]]
+            sets, logs = self._weigh(self._extended(seeds))
+            top = -np.inf
+            while bends > 2 and logs.max() > top + 1:
+                # Move each bend of the best sets in turn.
+                top, leaders = logs.max(), np.argsort(sets.log_share - logs)
+                fewer = [np.delete(sets.members[leaders[:2]], bend, axis=1) for bend in range(bends)]
+                kept = sets.members[leaders[: 10 * _CANDIDATES]]
+                sets, logs = self._weigh(np.r_[kept, self._extended(np.concatenate(fewer))])
+            found.append((sets, logs))
+            totals = [log_sum(logs) for _, logs in found]
+            if bends > 2 and totals[-1] < min(totals[-2], max(totals) - _HOPELESS / 2) and (bends > 3 or totals[-1] < totals[0]):
+                break
+        return found
+
+
+def _sample(sets: BendSets, logs: Floats) -> BendSets:
+    """The best sets, and an even sample of the others, weighted to stand for them all."""
+    order = np.argsort(-logs)
+    if len(order) <= _SURE + _SAMPLED:
+        return sets.take(order)
+    rest = np.sort(order[_SURE:])
+    chance = normalise(logs[rest] / 2)
+    drawn, times = np.unique(np.searchsorted(np.cumsum(chance), (np.arange(_SAMPLED) + 0.5) / _SAMPLED), return_counts=True)
+    factors = np.r_[np.zeros(_SURE), np.log(times / (_SAMPLED * chance[drawn]))]
+    return sets.take(np.r_[order[:_SURE], rest[drawn]], factors)
+
+
+def find_bends(problem: Problem) -> Found:
+    """Search, refit the curve and the noise, and search again until the best bends settle."""
+    first = shortest_segment(problem.size)
+    last = problem.size - 1 - first
+    even = np.unique(np.linspace(first, last, _CANDIDATES).round().astype(np.int64))
+    spacing = (last - first) / (_CANDIDATES - 1)
+    offsets = 2 ** np.arange(max(0, math.ceil(math.log2(max(spacing, 1)))))
+    offsets = np.r_[-offsets, 0, offsets]
+    curve = np.log(problem.pilot.all_splits) - problem.centre
+    noise = 0.0, estimate_noise(problem, problem.pilot.all_splits)[1]
+    best = np.zeros(0, dtype=np.int64)
+    for attempt in range(2 + len(offsets) // 4):
+        candidates = np.union1d(even, np.clip(best[:, None] + offsets, first, last))
+        likelihood = Likelihood(problem, np.array(noise[:1]), np.array(noise[1:]))
+        expansion = likelihood.expand(curve, basis(problem.time, problem.time[candidates]))
+        found = _Search(problem, candidates, expansion).run()
+        sets, logs = max(found, key=lambda entry: float(log_sum(entry[1])))
+        earlier, best = best, candidates[sets.members[(logs - sets.log_share).argmax()]]
+        curve = likelihood.fit(problem.time[best], curve)[0]
+        noise = estimate_noise(problem, np.exp(curve + problem.centre))
+        if attempt and len(best) == len(earlier) and np.abs(best - earlier).max() <= 2:
+            break
+    top = max(log_sum(logs) for _, logs in found)
+    worthwhile = max(bends for bends, (_, logs) in enumerate(found, 1) if log_sum(logs) > top - _HOPELESS)
+    return Found(candidates, [_sample(*entry) for entry in found[:worthwhile]], best, curve)

@@ -1,0 +1,106 @@
+"""The smooth explanations: one log-linear trend, and joinpoints."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from firearmstats.core.arrays import NORMAL_95, Floats, Integers, log_sum, weighted_quantiles
+from firearmstats.trend.bend_search import Found, find_bends
+from firearmstats.trend.hinges import BendSets, Expansion, Likelihood, basis
+from firearmstats.trend.model import Curve, Problem
+from firearmstats.trend.noise import Lattice
+
+_CELLS_AT_ONCE = 3_000_000
+_NORMAL_POINTS = ndtri((np.arange(200) + 0.5) / 200)
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The curve averaged over every set of bends, and the likeliest set in detail."""
+
+    curve: Curve
+    bends: Integers
+    bend_ranges: Integers
+    """The first and last position of each bend's 95% interval."""
+    slopes: Floats
+    """For each segment, the change in log rate over the length of the series: estimate, lower, upper."""
+    probability: float
+    """Of this number of bends."""
+
+
+class Bends:
+    """With `bending` false, the single trend."""
+
+    def __init__(self, problem: Problem, bending: bool) -> None:
+        self._problem = problem
+        if bending:
+            self._found = find_bends(problem)
+        else:
+            none = np.zeros(0, dtype=np.int64)
+            line = BendSets.of(none[None], problem.time, problem.width, 0.0, np.zeros(1))
+            rough = np.log(problem.pilot.all_splits) - problem.centre
+            curve = Likelihood(problem, np.zeros(1), np.zeros(1)).fit(problem.time[none], rough)[0]
+            self._found = Found(none, [line], none, curve)
+        self._design = basis(problem.time, problem.time[self._found.candidates])
+        self._expansions: dict[tuple[float, float], tuple[Floats, float]] = {}
+        lattice = Lattice(problem, self.log_evidences, max(1, _CELLS_AT_ONCE // self._design.size))
+        self.noise = lattice.integrate(0, np.exp(self._found.curve + problem.centre))
+
+    def log_evidences(self, correlation: Floats, dispersion: Floats) -> Floats:
+        likelihood = Likelihood(self._problem, correlation, dispersion)
+        expansion = likelihood.expand(likelihood.fit(self._problem.time[self._found.best], self._found.curve), self._design)
+        self._expansions.update(zip(zip(correlation, dispersion, strict=True), zip(expansion.gram, expansion.peak, strict=True), strict=True))
+        logs = np.concatenate([sets.log_evidence(expansion) for sets in self._found.sets], axis=1)
+        return log_sum(logs, axis=1)[:, None]
+
+    def _curve(self, weights: list[Floats], posteriors: list[tuple[Floats, Floats]]) -> Curve:
+        """The band is that of a lognormal with the mixture's mean and variance."""
+        size = self._design.shape[1]
+        first, second = np.zeros(size), np.zeros((size, size))
+        for sets, weight, (mean, covariance) in zip(self._found.sets, weights, posteriors, strict=True):
+            columns = sets.columns[:, :-1]
+            moment = covariance + mean[..., None] * mean[..., None, :]
+            np.add.at(first, columns, np.einsum("hs,hsi->si", weight, mean))
+            np.add.at(second, (columns[:, :, None], columns[:, None, :]), np.einsum("hs,hsij->sij", weight, moment))
+        variance = np.maximum(((self._design @ (second - np.outer(first, first))) * self._design).sum(axis=1), 0)
+        middle, reach = self._problem.centre + self._design @ first, NORMAL_95 * np.sqrt(variance)
+        return Curve(np.exp(middle + variance / 2), np.exp(middle - reach), np.exp(middle + reach))
+
+    def segments(self) -> Segments:
+        noise = self.noise.bulk(0.99, 20)
+        grams, peaks = zip(*map(self._expansions.__getitem__, zip(noise.correlation, noise.dispersion, strict=True)), strict=True)
+        expansion = Expansion(np.array(grams), np.array(peaks))
+        logs = [sets.log_evidence(expansion) for sets in self._found.sets]
+        totals = log_sum(np.concatenate(logs, axis=1), axis=1)[:, None]
+        weights = [noise.weight[:, None] * np.exp(part - totals) for part in logs]
+        posteriors = [sets.posterior(expansion) for sets in self._found.sets]
+
+        likeliest = int(np.argmax([weight.sum() for weight in weights]))
+        sets, weight, (mean, covariance) = self._found.sets[likeliest], weights[likeliest], posteriors[likeliest]
+        dates, by_set = self._found.candidates[sets.members], weight.sum(axis=0) / weight.sum()
+        best = int(np.argmax(np.log(by_set + 1e-300) - sets.log_share))
+        ranges = [_central_range(column, by_set, column[best]) for column in dates.T]
+        adding = np.tri(mean.shape[-1] - 1)
+        slope = mean[..., 1:] @ adding.T
+        error = np.sqrt(np.maximum(np.einsum("ai,hsij,aj->hsa", adding, covariance[..., 1:, 1:], adding), 0))
+        likely = weight > 1e-3 * weight.max()
+        slopes = []
+        for segment in range(len(adding)):
+            points = slope[likely][:, segment, None] + error[likely][:, segment, None] * _NORMAL_POINTS
+            lower, upper = weighted_quantiles(points, np.broadcast_to(weight[likely][:, None], points.shape))
+            estimate = np.average(slope[:, best, segment], weights=weight[:, best])
+            slopes.append((estimate, min(lower, estimate), max(upper, estimate)))
+        return Segments(
+            self._curve(weights, posteriors),
+            dates[best],
+            np.array(ranges, dtype=np.int64).reshape(-1, 2),
+            np.array(slopes),
+            float(weight.sum()),
+        )
+
+
+def _central_range(positions: Integers, weight: Floats, estimate: int) -> tuple[int, int]:
+    order = np.argsort(positions)
+    lower, upper = positions[order][np.searchsorted(np.cumsum(weight[order]), [0.025, 0.975])]
+    return min(lower, estimate), max(upper, estimate)

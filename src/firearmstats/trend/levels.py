@@ -1,0 +1,97 @@
+"""Quadrature over the level of a flat stretch, and the exact posterior of a single step."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from firearmstats.core.arrays import TAILS, Floats, log_sum
+from firearmstats.counts.likelihood import log_pmf
+from firearmstats.trend.model import Curve, Problem
+
+_REACH = 4.5
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Log rates, with the prior probability that each stands for."""
+
+    nodes: Floats
+    log_prior: Floats
+
+    @property
+    def edges(self) -> Floats:
+        return np.r_[self.nodes[0], (self.nodes[1:] + self.nodes[:-1]) / 2, self.nodes[-1]]  # type: ignore[no-any-return]
+
+    def curve(self, mass: Floats) -> Curve:
+        """The mean and the central 95% of each row of probabilities."""
+        below, edges = np.cumsum(mass, axis=1), self.edges
+        rows = np.arange(len(mass))
+        ends = []
+        for tail in TAILS:
+            cell = (below < tail).sum(axis=1)
+            share = (below[rows, cell] - tail) / mass[rows, cell]
+            ends.append(np.exp(edges[cell + 1] - share * np.diff(edges)[cell]))
+        return Curve(mass @ np.exp(self.nodes), *ends)
+
+
+def level_grid(problem: Problem, spacing: float = 1.2) -> Grid:
+    """Nodes about `spacing` standard errors apart near any level that the data suggest, wider elsewhere."""
+    levels, errors = problem.pilot.levels, np.minimum(problem.pilot.errors, 0.5)
+    nodes = [min(problem.centre - _REACH * problem.width, np.min(levels - _REACH * errors))]
+    stop = max(problem.centre + _REACH * problem.width, np.max(levels + _REACH * errors))
+    while nodes[-1] < stop:
+        nodes.append(nodes[-1] + spacing * min(np.hypot(errors, (nodes[-1] - levels) / 4).min(), problem.width))
+    grid = np.array(nodes)
+    log_prior = np.log(np.gradient(grid)) - ((grid - problem.centre) / problem.width) ** 2 / 2
+    return Grid(grid, log_prior - np.log(problem.width * np.sqrt(2 * np.pi)))
+
+
+def likelihood_tables(problem: Problem, grid: Grid, correlation: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+    """Log probabilities by noise, period and level: of a period that opens a stretch, with the prior
+    for its level, and of one that continues it."""
+    count, mean = problem.count[:, None], problem.exposure[:, None] * np.exp(grid.nodes)
+    carried = problem.carried(correlation)
+    leaning = (1 - carried)[..., None] * mean
+    leaning += (carried * problem.previous_rate * problem.exposure)[..., None]
+    continuing = log_pmf(count, leaning, problem.dispersion(correlation, dispersion, carried)[..., None])
+    fresh = problem.dispersion(correlation, dispersion, np.zeros_like(carried))[..., None]
+    opening = log_pmf(count, np.broadcast_to(mean, leaning.shape), fresh)
+    opening += grid.log_prior
+    return opening, continuing
+
+
+def stretch_logs(opening: Floats, continuing: Floats) -> tuple[Floats, Floats]:
+    """By level: the log evidence of periods 0 to t as one stretch, and of t to the end as one."""
+    running = np.cumsum(continuing, axis=-2)
+    head = running + (opening[..., :1, :] - continuing[..., :1, :])
+    return head, opening + running[..., -1:, :] - running
+
+
+@dataclass(frozen=True)
+class OneStep:
+    """`before` and `after` are joint probabilities of the step's date (rows) and a level (columns).
+
+    Row 0 is a step into the second period.
+    """
+
+    grid: Grid
+    before: Floats
+    after: Floats
+    joint: Floats
+    """Of the level before (rows) and the level after (columns)."""
+
+    @property
+    def dates(self) -> Floats:
+        return np.asarray(self.before.sum(axis=1))
+
+    def curve(self) -> Curve:
+        none = np.zeros((1, len(self.grid.nodes)))
+        not_yet = np.cumsum(self.before[::-1], axis=0)[::-1]
+        return self.grid.curve(np.r_[not_yet, none] + np.r_[none, np.cumsum(self.after, axis=0)])
+
+
+def split_at_each_date(head: Floats, tail: Floats) -> tuple[Floats, Floats, Floats]:
+    """The log evidence for a step at each date, and given the date the posteriors of the two levels."""
+    sides = head[..., :-1, :], tail[..., 1:, :]
+    before, after = (log_sum(side, axis=-1) for side in sides)
+    return before + after, np.exp(sides[0] - before[..., None]), np.exp(sides[1] - after[..., None])

@@ -1,0 +1,135 @@
+"""Integrate over the two noise parameters: serial correlation and overdispersion.
+
+On the scales arcsin(correlation) and log(variance / mean) the posterior has a width that depends
+only on the length of the series. So one lattice, two such widths apart, suits every explanation,
+and only the points near each explanation's peak are ever visited.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from firearmstats.core.arrays import Floats, log_sum, normalise
+from firearmstats.counts.likelihood import estimate_dispersion
+from firearmstats.trend.model import Problem
+
+MAX_CORRELATION = 0.97
+PRIOR_INDEPENDENT = 0.4
+"""The prior probability of no serial correlation. The rest is uniform up to `MAX_CORRELATION`."""
+PRIOR_POISSON = 0.4
+"""The prior probability of no overdispersion. The rest is uniform in log(variance / mean)."""
+
+_DEPTH = 4.5
+_SPACING = 2.0
+
+Point = tuple[int, int]
+Evidence = Callable[[Floats, Floats], Floats]
+"""From correlations and dispersions to a row of log evidences for each pair."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    """One explanation's evidence, and its posterior for the noise with the likeliest point first."""
+
+    log_evidence: float
+    correlation: Floats
+    dispersion: Floats
+    weight: Floats
+
+    def bulk(self, mass: float, most: int) -> "Noise":
+        """The few points that hold most of the posterior."""
+        size = min(most, int(np.searchsorted(np.cumsum(self.weight), mass)) + 1)
+        weight = self.weight[:size] / self.weight[:size].sum()
+        return Noise(self.log_evidence, self.correlation[:size], self.dispersion[:size], weight)
+
+
+def estimate_noise(problem: Problem, rate: Floats) -> tuple[float, float]:
+    """Correlation and dispersion by moments, around a fitted rate."""
+    mean = rate * problem.exposure
+    residual = (problem.count - mean) / np.sqrt(mean + estimate_dispersion(problem.count, mean) * mean**2)
+    correlation = float(np.clip(residual[1:] @ residual[:-1] / (residual @ residual + 1e-9), 0, MAX_CORRELATION))
+    carried = problem.carried(np.array([correlation]))[0]
+    mean = mean * (1 - carried + carried * problem.previous_rate / np.roll(rate, 1))
+    return correlation, estimate_dispersion(problem.count[1:], mean[1:])
+
+
+def _log_masses(edges: Floats, spike: float) -> Floats:
+    masses = (1 - spike) * np.diff(edges) / edges[-1]
+    masses[0] += spike
+    return np.log(masses)
+
+
+class Lattice:
+    """The lattice for one series, and the evidences found on it so far."""
+
+    def __init__(self, problem: Problem, evidence: Evidence, batch: int) -> None:
+        self._problem, self._evidence, self._batch = problem, evidence, batch
+        self._found: dict[Point, Floats] = {}
+        self._mean = float(problem.typical.mean())
+        self._informative = min(problem.size, 2 * np.count_nonzero(problem.count) + 2)
+        spacing = _SPACING / np.sqrt(self._informative)
+        top = np.arcsin(MAX_CORRELATION)
+        angles = np.linspace(0, top, int(np.ceil(top / min(spacing, 0.3))) + 1)
+        widest = max(1.0, 2 * estimate_dispersion(problem.count, problem.typical))
+        top = np.log1p(self._mean * widest) + 1
+        ratios = np.linspace(0, top, int(np.ceil(top / min(np.sqrt(2) * spacing, 0.5))) + 1)
+        self._axes = angles, ratios
+        edges = [np.r_[0, (axis[1:] + axis[:-1]) / 2, axis[-1]] for axis in self._axes]
+        self._log_priors = _log_masses(np.sin(edges[0]), PRIOR_INDEPENDENT), _log_masses(edges[1], PRIOR_POISSON)
+
+    def _values(self, points: list[Point]) -> tuple[Floats, Floats]:
+        rows, columns = np.array(points).T
+        return np.sin(self._axes[0][rows]), np.expm1(self._axes[1][columns]) / self._mean
+
+    def _season_cost(self, correlation: Floats, dispersion: Floats) -> Floats:
+        """Laplace's factor for the fitted season. Without it the noise would look too small."""
+        season, typical = self._problem.season, self._problem.typical
+        information = (typical / (1 + dispersion[:, None] * typical)).sum(axis=1)[:, None] / 2
+        response = 1 + correlation[:, None] ** 2 - 2 * correlation[:, None] * np.cos(season.frequency)
+        return np.asarray(np.log1p(season.prior_variance * information * response).sum(axis=1) / 2)
+
+    def _visit(self, points: Iterable[Point]) -> bool:
+        """Evaluate the points that are new, and say whether there were any."""
+        rows, columns = map(len, self._axes)
+        new = sorted({(i, j) for i, j in points if 0 <= i < rows and 0 <= j < columns} - self._found.keys())
+        for start in range(0, len(new), self._batch):
+            batch = new[start : start + self._batch]
+            values = self._values(batch)
+            log_prior = np.array([self._log_priors[0][i] + self._log_priors[1][j] for i, j in batch])
+            logs = self._evidence(*values) + (log_prior - self._season_cost(*values))[:, None]
+            self._found.update(zip(batch, logs, strict=True))
+        return bool(new)
+
+    def integrate(self, column: int, rate: Floats) -> Noise:
+        """Climb to the peak from the noise around `rate`, then spread out until little is left."""
+
+        def around(point: Point, stride: int) -> list[Point]:
+            i, j = point
+            return [(max(i - stride, 0), j), (i + stride, j), (i, max(j - stride, 0)), (i, j + stride)]
+
+        def peak() -> Point:
+            return max(self._found, key=lambda point: self._found[point][column])
+
+        correlation, dispersion = estimate_noise(self._problem, rate)
+        guess = np.arcsin(correlation), np.log1p(dispersion * self._mean)
+        i, j = (int(np.abs(axis - value).argmin()) for axis, value in zip(self._axes, guess, strict=True))
+        self._visit([(i, j), *around((i, j), 1)])
+        stride = 1
+        while True:
+            before = peak()
+            self._visit(around(before, stride))
+            if peak() != before:
+                stride *= 2 if self._informative > 100 else 1
+            elif stride > 1:
+                stride = max(1, stride // 4)
+            else:
+                break
+        while True:
+            floor = self._found[peak()][column] - _DEPTH
+            high = [point for point, logs in self._found.items() if logs[column] > floor]
+            if not self._visit(neighbour for point in high for neighbour in around(point, 1)):
+                break
+        points = sorted(self._found, key=lambda point: -self._found[point][column])
+        logs = np.array([self._found[point][column] for point in points])
+        return Noise(float(log_sum(logs)), *self._values(points), normalise(logs))
