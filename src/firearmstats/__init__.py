@@ -32,7 +32,7 @@ _HOMES = {
     "write_demo": "cli.demo",
     "write_report": "report.folder",
 }
-__all__ = ["__version__", *_HOMES]  # noqa: PLE0604
+__all__ = ["__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,10 +10,15 @@ TAILS = (0.025, 0.975)
 NORMAL_95 = 1.959963984540054
 
 
+def floored_exp(logs: Floats) -> Floats:
+    """exp, in place, of logs at most near zero. The floor keeps clear of slow subnormal numbers."""
+    return np.exp(np.maximum(logs, -230.0, out=logs), out=logs)
+
+
 def log_sum(logs: Floats, axis: int | None = None) -> Floats:
     """log(sum(exp(logs))). SciPy's takes ten times as long on the small arrays used here."""
     top = logs.max(axis=axis, keepdims=True)
-    total: Floats = np.log(np.exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
+    total: Floats = np.log(floored_exp(logs - top).sum(axis=axis)) + top.squeeze(axis)
     return total
 
 

@@ -28,6 +28,10 @@ class Check:
     passed: bool | None
     message: str
 
+    def __post_init__(self) -> None:
+        # A NumPy comparison gives a value that is neither JSON nor `is False`.
+        object.__setattr__(self, "passed", None if self.passed is None else bool(self.passed))
+
 
 @dataclass(frozen=True)
 class Input:

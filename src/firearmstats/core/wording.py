@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 
 def number(value: float, digits: int = 3) -> str:
-    """Round to significant digits, keeping every whole digit and using no exponent."""
+    """Round to significant digits, with no exponent."""
     if value == 0 or not math.isfinite(value):
         return f"{value:g}"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
-    return f"{value:,.{decimals}f}"
+    decimals = digits - 1 - math.floor(math.log10(abs(value)))
+    return f"{round(value, decimals):,.{max(0, decimals)}f}"
 
 
-def interval(lower: float, upper: float, digits: int = 3) -> str:
-    """An interval, with enough digits to tell its ends apart."""
-    while digits < 8 and number(lower, digits) == number(upper, digits):
-        digits += 1
-    return f"{number(lower, digits)} to {number(upper, digits)}"
+def with_interval(value: float, lower: float, upper: float, unit: str = "") -> str:
+    """An estimate and its 95% interval, with as many digits as the interval's width supports."""
+    sharpness = abs(value) / (upper - lower) if upper > lower else 1
+    digits = min(9, max(3, 2 + math.ceil(math.log10(max(sharpness, 1)))))
+    ends = f"{number(lower, digits)} to {number(upper, digits)}"
+    return f"{number(value, digits)}{unit and ' '}{unit} (95% interval {ends})"
 
 
 def percent(probability: float) -> str:

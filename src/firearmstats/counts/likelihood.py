@@ -9,16 +9,19 @@ _AS_POISSON = 1e-14
 
 
 def log_pmf(count: Floats, mean: Floats, dispersion: Floats) -> Floats:
-    """Log probabilities, shaped like `mean`. The gamma functions never see the means, so many are cheap."""
-    dispersion = np.maximum(dispersion, _AS_POISSON * 1e-10)
+    """Log probabilities. The gamma functions never see the means, so many are cheap."""
+    dispersion = np.maximum(dispersion, _AS_POISSON**2)
     size = 1 / dispersion
-    spread = np.where(dispersion > _AS_POISSON, gammaln(count + size) - gammaln(size) - count * np.log(size), 0.0)
-    logs = np.log(mean)
-    logs *= count
-    penalty = np.log1p(dispersion * mean)
-    penalty *= count + size
-    logs -= penalty
+    spread = np.where(
+        dispersion > _AS_POISSON, gammaln(count + size) - gammaln(size) - count * np.log(size), 0.0
+    )
+    logs = dispersion * mean
+    np.log1p(logs, out=logs)
+    logs *= -(count + size)
     logs += spread - gammaln(count + 1)
+    gain = np.log(mean)
+    gain *= count
+    logs += gain
     return logs
 
 

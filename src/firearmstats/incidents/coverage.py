@@ -36,7 +36,10 @@ class Coverage:
     def exposure(self, calendar: Calendar, index: Integers) -> Floats:
         """The share of each period that is covered."""
         first, last = calendar.first_day(index), calendar.last_day(index)
-        days = [np.clip(np.minimum(last, end) - np.maximum(first, start) + 1, 0, None) for start, end in self.spans]
+        days = [
+            np.clip(np.minimum(last, end) - np.maximum(first, start) + 1, 0, None)
+            for start, end in self.spans
+        ]
         return np.asarray(np.sum(days, axis=0) / (last - first + 1))
 
 
@@ -62,8 +65,14 @@ def _too_quiet(silence: int, nearby: Integers) -> bool:
 
 def _file_spans(frame: pl.DataFrame) -> list[Integers]:
     """The distinct days of events in each stretch that the files cover without a break."""
-    listed = frame.filter(IS_KEPT | pl.col("@outcome").is_in([OVERLAP, SUPERSEDED])).select("@file", "@day").unique()
-    files = sorted((np.sort(part["@day"].to_numpy()) for part in listed.partition_by("@file")), key=lambda d: d[0])
+    listed = (
+        frame.filter(IS_KEPT | pl.col("@outcome").is_in([OVERLAP, SUPERSEDED]))
+        .select("@file", "@day")
+        .unique()
+    )
+    files = sorted(
+        (np.sort(part["@day"].to_numpy()) for part in listed.partition_by("@file")), key=lambda d: d[0]
+    )
     stretches = files[:1]
     for days in files[1:]:
         silence = int(days[0] - stretches[-1][-1])
@@ -91,7 +100,10 @@ def event_coverage(frame: pl.DataFrame, source: Source, calendar: Calendar, sele
     spans = [(_opening(days, calendar, declared), int(days[-1])) for days in stretches]
     for position, (start, end) in enumerate(spans[:-1]):
         period_end = int(calendar.last_day(calendar.index(end)))
-        spans[position] = start, end if _too_quiet(period_end - end, stretches[position][::-1]) else period_end
+        spans[position] = (
+            start,
+            end if _too_quiet(period_end - end, stretches[position][::-1]) else period_end,
+        )
     newest = frame.filter(IS_KEPT).select(pl.col("@day", "@precision").get(pl.col("@day").arg_max())).row(0)
     unit = Calendar(newest[1])
     last_event = max(spans[-1][1], int(unit.last_day(unit.index(newest[0]))))
@@ -106,17 +118,31 @@ def event_coverage(frame: pl.DataFrame, source: Source, calendar: Calendar, sele
         raise InputError(
             f"The data run from {day_text(stretches[0][0])} to {day_text(last_event)}, outside the dates asked for."
         )
-    reason = "as you asked" if start == since else "when the source starts" if start == declared else "going by the first events"
+    reason = (
+        "as you asked"
+        if start == since
+        else "when the source starts"
+        if start == declared
+        else "going by the first events"
+    )
     opening = f"Coverage starts on {day_text(spans[0][0])}, {reason}, and ends on {day_text(spans[-1][1])}"
     if through is None:
-        message = f"{opening}, at the last event. If the list was complete to a later day, give it with --through."
+        message = (
+            f"{opening}, at the last event. If the list was complete to a later day, give it with --through."
+        )
         checks = [Check("coverage", None, message)]
     elif _too_quiet(through - last_event, stretches[-1][::-1]):
-        message = f"{opening}, but the last event is on {day_text(last_event)}. Check that --through is right."
+        message = (
+            f"{opening}, but the last event is on {day_text(last_event)}. Check that --through is right."
+        )
         checks = [Check("coverage", False, message)]
     else:
         checks = [Check("coverage", True, f"{opening}, as you asked.")]
-    if holes := [f"{day_text(a[1] + 1)} to {day_text(b[0] - 1)}" for a, b in zip(spans, spans[1:], strict=False) if b[0] > a[1] + 1]:
+    if holes := [
+        f"{day_text(a[1] + 1)} to {day_text(b[0] - 1)}"
+        for a, b in zip(spans, spans[1:], strict=False)
+        if b[0] > a[1] + 1
+    ]:
         message = f"No file covers {listing(holes)}, so that time counts as unknown. Add the missing file."
         checks.append(Check("gaps between files", False, message))
     return Coverage(spans, checks)
@@ -144,7 +170,9 @@ def count_coverage(
         inside = native.index(through) == last and not fixed_end
         end = through if inside else int(native.last_day(native.index(through + 1) - 1))
     checks = []
-    marked = pl.any_horizontal(pl.col(r"^(?i)(year|month|quarter|week|date|period).*$").str.contains("(?i)partial"), False)
+    marked = pl.any_horizontal(
+        pl.col(r"^(?i)(year|month|quarter|week|date|period).*$").str.contains("(?i)partial"), False
+    )
     unfinished = frame.filter(IS_KEPT, marked)["@day"]
     if len(unfinished) and end == native.last_day(last):
         frame = leave_out(frame, marked, UNFINISHED)
@@ -155,5 +183,9 @@ def count_coverage(
         raise InputError(f"No whole {native.period} of the data lies within the dates asked for.")
     message = f"Coverage starts on {day_text(start)} and ends on {day_text(end)}."
     sure = through is not None or fixed_end
-    advice = "" if sure else f" The last {native.period} is taken as whole; if it is not, give its last day with --through."
+    advice = (
+        ""
+        if sure
+        else f" The last {native.period} is taken as whole; if it is not, give its last day with --through."
+    )
     return frame, Coverage([(start, end)], [Check("coverage", sure or None, message + advice), *checks])

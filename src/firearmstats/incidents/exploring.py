@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from firearmstats.core.errors import InputError
 from firearmstats.core.result import Chart, LazyCharts, Result, provenance
 from firearmstats.core.wording import listing, number, plural
 from firearmstats.counts.series import PEOPLE
@@ -12,7 +13,6 @@ from firearmstats.incidents.outcomes import KEPT
 from firearmstats.incidents.records import Records
 from firearmstats.incidents.selection import Selection
 from firearmstats.incidents.tally import Tally, tally
-from firearmstats.core.errors import InputError
 
 _METHODS = (
     "Rows are added up by period. Killed and injured are victims, wherever the source separates them from "
@@ -26,7 +26,8 @@ def _periods(counted: Tally, noun: str) -> pl.DataFrame:
     table = counted.table
     absent = [name for name in ("count", "killed", "injured") if name not in table.columns]
     table = table.with_columns(
-        *(pl.lit(None, pl.Int64).alias(name) for name in absent), *(pl.lit(0).alias(f"{name} gap") for name in absent)
+        *(pl.lit(None, pl.Int64).alias(name) for name in absent),
+        *(pl.lit(0).alias(f"{name} gap") for name in absent),
     )
     killed, victims = pl.col("killed"), pl.col("killed") + pl.col("injured")
     incidents = pl.col("count") if noun == "incidents" else pl.lit(None, pl.Int64)
@@ -55,17 +56,31 @@ def _summary(counted: Tally, title: str, noun: str, selection: Selection, hidden
         for name, word in words.items()
         if name in table.columns and table[name].count()
     ]
-    span = f"From {table['period'][0]} to {table['period'][-1]}"
-    lines = [f"{span}, the data from {title}{scope(selection)} hold {listing(totals or ['no known counts'])}."]
+    first, last = table["period"][0], table["period"][-1]
+    span = f"In {first}" if first == last else f"From {first} to {last}"
+    lines = [
+        f"{span}, the data from {title}{scope(selection)} hold {listing(totals or ['no known counts'])}."
+    ]
     if "killed" in table.columns and table["killed"].sum():
         by_period = table.group_by("period", maintain_order=True).agg(pl.col("killed").sum())
         worst = by_period.row(by_period["killed"].arg_max() or 0)
         lines[0] += f" The most deaths were in {worst[0]} ({worst[1]:,})."
-        if "count" in table.columns and noun == "incidents" and table["count"].sum() and not table["killed gap"].sum():
-            lines[0] += f" On average {number(float(table['killed'].sum()) / float(table['count'].sum()))} were killed in an incident."
+        if (
+            "count" in table.columns
+            and noun == "incidents"
+            and table["count"].sum()
+            and not table["killed gap"].sum()
+        ):
+            lines[0] += (
+                f" On average {number(float(table['killed'].sum()) / float(table['count'].sum()))} were killed in an incident."
+            )
     left_out = [f"{count:,} ({outcome})" for outcome, count in counted.rows.rows() if outcome != KEPT]
     read = plural(int(counted.rows["count"].sum()), "row")
-    lines.append(f"Of {read}, these were left out: {listing(left_out, 12)}." if left_out else f"Every row was counted ({read}).")
+    lines.append(
+        f"Of {read}, these were left out: {listing(left_out, 12)}."
+        if left_out
+        else f"Every row was counted ({read})."
+    )
     return lines
 
 
@@ -77,7 +92,12 @@ def explore(files: Sequence[Records], frame: pl.DataFrame, selection: Selection)
     source = files[0].source
     counted = tally(files, frame, selection)
     nouns = {"count": source.noun, "killed": "deaths", "injured": "people injured"}
-    gaps = [check for name, noun in nouns.items() if name in counted.table.columns for check in gap_checks(counted.table, name, noun)]
+    gaps = [
+        check
+        for name, noun in nouns.items()
+        if name in counted.table.columns
+        for check in gap_checks(counted.table, name, noun)
+    ]
     origin = describe_origin(files, counted, selection, source.noun, gaps)
     hidden = any(check.name == "suppressed rows" for check in origin.checks)
     periods = _periods(counted, source.noun).with_columns(pl.col("lower_bound") | hidden)
@@ -91,7 +111,9 @@ def explore(files: Sequence[Records], frame: pl.DataFrame, selection: Selection)
         )
     notes = list(origin.notes)
     if source.definition_note and (selection.min_killed or 0) < (source.fixed_threshold or 0):
-        notes.insert(0, f"{source.definition_note}; to compare years, use --min-killed {source.fixed_threshold}.")
+        notes.insert(
+            0, f"{source.definition_note}; to compare years, use --min-killed {source.fixed_threshold}."
+        )
     lines = _summary(counted, origin.title, source.noun, selection, hidden)
     totals = periods.with_columns(index=counted.table["index"])
     group = None if selection.by is None else selection.by if selection.by not in periods.columns else "group"
@@ -104,7 +126,10 @@ def explore(files: Sequence[Records], frame: pl.DataFrame, selection: Selection)
     return Result(
         title=f"{source.noun.capitalize() if 'count' in counted.table.columns else 'Deaths'} by {counted.calendar.period}: {origin.title}",
         summary="\n".join([*lines, *([" ".join(notes)] if notes else [])]),
-        tables={"periods": periods.rename({"@group": group}) if group else periods.drop("@group"), "rows": counted.rows},
+        tables={
+            "periods": periods.rename({"@group": group}) if group else periods.drop("@group"),
+            "rows": counted.rows,
+        },
         checks=origin.checks,
         provenance=provenance("incidents", origin.settings, inputs),
         charts=LazyCharts(draw),

@@ -16,9 +16,21 @@ _ROW_CHECKS = {
     outcomes.EMPTY: ("empty rows", None, "Empty rows are skipped"),
     outcomes.NO_DATE: ("missing dates", False, "Rows with no date are left out, so totals are a lower bound"),
     outcomes.VAGUE_DATE: ("vague dates", False, "Rows dated too vaguely for these periods are left out"),
-    outcomes.UNKNOWN_DEATHS: ("unknown deaths", False, "Rows that may or may not reach the number killed are left out"),
-    outcomes.OVERLAP: ("overlapping files", True, "Rows that are also in a newer file are counted once, from that file"),
-    outcomes.SUPERSEDED: ("revised rows", None, "Rows that the newer file has dropped or redated are left out"),
+    outcomes.UNKNOWN_DEATHS: (
+        "unknown deaths",
+        False,
+        "Rows that may or may not reach the number killed are left out",
+    ),
+    outcomes.OVERLAP: (
+        "overlapping files",
+        True,
+        "Rows that are also in a newer file are counted once, from that file",
+    ),
+    outcomes.SUPERSEDED: (
+        "revised rows",
+        None,
+        "Rows that the newer file has dropped or redated are left out",
+    ),
 }
 
 
@@ -54,7 +66,9 @@ def hides_suppressed_rows(records: Records) -> bool:
     """CDC WONDER says so in the notes at the foot of an export."""
     notes = records.frame.filter(pl.col("@outcome") == outcomes.NOTE).select(pl.exclude("^@.*$"))
     text = " ".join(cell for row in notes.rows() for cell in row if cell)
-    return bool(records.labels and re.search(r"(?i)show suppressed: false|rows with suppressed \w+ are hidden", text))
+    return bool(
+        records.labels and re.search(r"(?i)show suppressed: false|rows with suppressed \w+ are hidden", text)
+    )
 
 
 def suppressed_cells(records: Records) -> int:
@@ -76,13 +90,25 @@ def file_checks(files: Sequence[Records]) -> list[Check]:
     columns = f", with {listing(used)}" if used else ""
     checks = [Check("source", True, f"Read {first.source.title}{sheet} as {kind}{columns}.")]
     if first.roles.get("killed", [""])[0].casefold().replace("_", " ") == "total number of fatalities":
-        message = "This copy lacks the columns for victims alone, so killed includes shooters. Get the full file."
+        message = (
+            "This copy lacks the columns for victims alone, so killed includes shooters. Get the full file."
+        )
         checks.append(Check("victims", False, message))
     for records in files:
         dates = records.dates
         if dates.order:
-            doubt = "" if dates.order_shown else " Each could be read either way; if that is wrong, write them as 2012-12-14."
-            checks.append(Check("date order", dates.order_shown, f"Dates in {records.origin.name} were read {dates.order}.{doubt}"))
+            doubt = (
+                ""
+                if dates.order_shown
+                else " Each could be read either way; if that is wrong, write them as 2012-12-14."
+            )
+            checks.append(
+                Check(
+                    "date order",
+                    dates.order_shown,
+                    f"Dates in {records.origin.name} were read {dates.order}.{doubt}",
+                )
+            )
         if records.swapped_rows:
             checks.append(Check("swapped dates", False, swapped_message(records)))
     if any(map(hides_suppressed_rows, files)):

@@ -69,7 +69,11 @@ class Incidents:
     @property
     def table(self) -> pl.DataFrame:
         """The kept rows: `date`, and whichever of `state`, `count`, `killed`, `injured` and `age` exist."""
-        names = [name for name in ("state", "count", "killed", "injured", "age") if f"@{name}" in self.frame.columns]
+        names = [
+            name
+            for name in ("state", "count", "killed", "injured", "age")
+            if f"@{name}" in self.frame.columns
+        ]
         return self.frame.filter(IS_KEPT).select(
             pl.col("@day").cast(pl.Date).alias("date"), *(pl.col(f"@{name}").alias(name) for name in names)
         )
@@ -123,13 +127,17 @@ def read_incidents(
     if tables and not flat:
         raise InputError("The list of files is empty.")
     read = [read_table(item, score, sheet) for item in flat] or [
-        parse_table((package_files("firearmstats.incidents") / "data" / _BUNDLED).read_bytes(), _BUNDLED, score)
+        parse_table(
+            (package_files("firearmstats.incidents") / "data" / _BUNDLED).read_bytes(), _BUNDLED, score
+        )
     ]
     files = tuple(read_records(table, BY_NAME.get(source or ""), columns or {}, layout) for table in read)
     return Incidents(files, join_files(files))
 
 
-CountsLike: TypeAlias = "Counts | Incidents | TableLike | Sequence[TableLike] | Sequence[int] | NDArray[np.number] | None"
+CountsLike: TypeAlias = (
+    "Counts | Incidents | TableLike | Sequence[TableLike] | Sequence[int] | NDArray[np.number] | None"
+)
 
 
 def as_counts(data: CountsLike, options: Options) -> Counts:

@@ -93,7 +93,11 @@ def find_roles(table: Table, source: Source, chosen: Mapping[str, str]) -> Roles
                 roles[role] = [part for part in parts if part]
     for role in _NEAR_SPELLINGS:
         taken = {column for columns in roles.values() for column in columns}
-        settled = role in roles or (role == "year" and "date" in roles) or (role == "date" and source.layout == "counts")
+        settled = (
+            role in roles
+            or (role == "year" and "date" in roles)
+            or (role == "date" and source.layout == "counts")
+        )
         if not settled and (near := _near_match(table, role, taken)):
             roles[role] = near
     if source.layout == "events" and "count" not in chosen:

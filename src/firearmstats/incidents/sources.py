@@ -33,6 +33,8 @@ class Source:
     """For a source whose definition changed: the number killed that has always qualified."""
     definition_note: str = ""
     noun: str = "incidents"
+    called: str | None = None
+    """What its incidents are, for a sentence that stands alone."""
     caveat: str = ""
 
 
@@ -59,6 +61,7 @@ MOTHER_JONES = Source(
     identity=("name",),
     fixed_threshold=4,
     definition_note=_THRESHOLD_NOTE,
+    called="public mass shootings",
     caveat=_MAY_COUNT_SHOOTER,
 )
 YEARLY_TOTALS = Source(
@@ -70,6 +73,7 @@ YEARLY_TOTALS = Source(
     ends=date(2025, 8, 11),
     fixed_threshold=4,
     definition_note=_THRESHOLD_NOTE,
+    called="public mass shootings",
     caveat=_MAY_COUNT_SHOOTER,
 )
 WONDER = Source(
@@ -78,7 +82,11 @@ WONDER = Source(
     "Data: Centers for Disease Control and Prevention, National Center for Health Statistics, CDC WONDER.",
     {"notes": 1, "deaths": 1, "crude rate": 1, "year code": 2, "month code": 2, "state code": 1},
     layout="counts",
-    columns={"date": ("month code",), "year": ("year code",), "state": ("residence state", "occurrence state")},
+    columns={
+        "date": ("month code",),
+        "year": ("year code",),
+        "state": ("residence state", "occurrence state"),
+    },
 )
 OTHER = Source("other", "your table", layout=None)
 
@@ -89,14 +97,27 @@ SOURCES = (
         "gva",
         "the Gun Violence Archive",
         "Data: Gun Violence Archive, gunviolencearchive.org.",
-        {"city or county": 2, "incident date": 1, "incident id": 1, "operations": 1, "address": 1, "suspects killed": 1},
+        {
+            "city or county": 2,
+            "incident date": 1,
+            "incident id": 1,
+            "operations": 1,
+            "address": 1,
+            "suspects killed": 1,
+        },
         starts=date(2013, 1, 1),
     ),
     Source(
         "shooting-tracker",
         "the Mass Shooting Tracker",
         "Data: Mass Shooting Tracker.",
-        {"shooter": 1, "dead": 1, "article1": 2, "name semicolon delimited": 3, "sources semicolon delimited": 3},
+        {
+            "shooter": 1,
+            "dead": 1,
+            "article1": 2,
+            "name semicolon delimited": 3,
+            "sources semicolon delimited": 3,
+        },
         starts=date(2013, 1, 1),
         caveat="The Mass Shooting Tracker does not separate shooters from victims in its counts.",
     ),
@@ -104,7 +125,12 @@ SOURCES = (
         "stanford",
         "Stanford Mass Shootings in America",
         "Data: Stanford Mass Shootings in America, Stanford Geospatial Center and Stanford Libraries (CC BY 4.0).",
-        {"number of civilian fatalities": 3, "total number of fatalities": 2, "caseid": 1, "average shooter age": 1},
+        {
+            "number of civilian fatalities": 3,
+            "total number of fatalities": 2,
+            "caseid": 1,
+            "average shooter age": 1,
+        },
         columns={
             "killed": (
                 "number of civilian fatalities + number of enforcement fatalities",
@@ -132,6 +158,7 @@ SOURCES = (
         identity=("city", "state", "killed"),
         row_per_shooter=True,
         numbered_states=True,
+        called="public mass shootings",
     ),
     Source(
         "washington-post",
@@ -140,6 +167,7 @@ SOURCES = (
         {"nces school id": 3, "school name": 1, "school year": 1, "casualties": 1, "age shooter1": 2},
         columns={"age": ("age shooter1 + age shooter2", "age shooter1")},
         starts=date(1999, 4, 20),
+        called="school shootings",
     ),
     Source(
         "ap",
@@ -147,6 +175,7 @@ SOURCES = (
         "Data: The Associated Press, USA TODAY and Northeastern University, Mass Killings Database.",
         {"firstcod": 3, "num offenders": 2, "num victims killed": 1, "num victims injured": 1},
         starts=date(2006, 1, 1),
+        called="mass killings by shooting",
         only=("firstcod", "shooting", "first cause is not a shooting"),
     ),
     WONDER,

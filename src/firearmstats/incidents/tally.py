@@ -45,7 +45,9 @@ def _calendar(files: Sequence[Records], frame: pl.DataFrame, selection: Selectio
         finest = max(frame.filter(IS_KEPT)["@precision"].unique(), key=PER_YEAR.__getitem__)
     if is_finer(period, finest):
         raise InputError(f"The data are dated by {finest}, so they cannot be counted by {period}.")
-    bounds = [day_range("The date", when) for when in (selection.since, selection.through) if when is not None]
+    bounds = [
+        day_range("The date", when) for when in (selection.since, selection.through) if when is not None
+    ]
     for records in files:
         if records.swapped_rows and (period != "year" or any(last - first < 364 for first, last in bounds)):
             raise InputError(swapped_message(records))
@@ -56,11 +58,17 @@ def _at_least_killed(frame: pl.DataFrame, records: Records, least: int) -> pl.Da
     if records.native:
         # The bundled totals carry a second set of columns for the fixed definition.
         spellings = {"count": "incidents", "killed": "killed", "injured": "injured"}
-        columns = {role: find_column(frame.columns, f"{name} {least} or more") for role, name in spellings.items()}
+        columns = {
+            role: find_column(frame.columns, f"{name} {least} or more") for role, name in spellings.items()
+        }
         if columns["count"] is None:
-            raise InputError("These are totals, so they cannot be filtered by number killed. Give a list of incidents.")
+            raise InputError(
+                "These are totals, so they cannot be filtered by number killed. Give a list of incidents."
+            )
         return frame.with_columns(
-            (to_numbers(frame[column], whole=True) if column else pl.lit(None)).cast(pl.Int64).alias(f"@{role}")
+            (to_numbers(frame[column], whole=True) if column else pl.lit(None))
+            .cast(pl.Int64)
+            .alias(f"@{role}")
             for role, column in columns.items()
         )
     if "@killed" not in frame.columns:
@@ -81,17 +89,23 @@ def _grid(groups: pl.Series, calendar: Calendar, coverage: Coverage) -> pl.DataF
             f"and {MAX_CELLS:,} in all. Use longer periods, or --since and --through."
         )
     index = np.arange(first, last + 1)
-    periods = pl.DataFrame({"index": index, "period": calendar.labels(index), "exposure": coverage.exposure(calendar, index)})
+    periods = pl.DataFrame(
+        {"index": index, "period": calendar.labels(index), "exposure": coverage.exposure(calendar, index)}
+    )
     return groups.to_frame().join(periods, how="cross", maintain_order="left_right")
 
 
-def _observed_share(kept: pl.DataFrame, native: Calendar, calendar: Calendar, coverage: Coverage, quantity: str | None) -> pl.DataFrame:
+def _observed_share(
+    kept: pl.DataFrame, native: Calendar, calendar: Calendar, coverage: Coverage, quantity: str | None
+) -> pl.DataFrame:
     """For a table of counts, exposure comes from the rows that are there and have a known count."""
     known = kept.filter(pl.col(quantity).is_not_null()) if quantity else kept
     own = pl.col("@exposure").mean() if "@exposure" in kept.columns else pl.lit(1.0)
     parts = known.group_by("@group", "index", "@day").agg(own.alias("own")).sort("@day")
     index, outer = native.index(parts["@day"].to_numpy()), parts["index"].to_numpy()
-    length = (native.last_day(index) - native.first_day(index) + 1) / (calendar.last_day(outer) - calendar.first_day(outer) + 1)
+    length = (native.last_day(index) - native.first_day(index) + 1) / (
+        calendar.last_day(outer) - calendar.first_day(outer) + 1
+    )
     covered = 1.0 if "@exposure" in kept.columns else coverage.exposure(native, index)
     shares = parts.with_columns(exposure=pl.col("own") * pl.Series(covered * length))
     return shares.group_by("@group", "index").agg(pl.col("exposure").sum().round(12))
@@ -99,7 +113,11 @@ def _observed_share(kept: pl.DataFrame, native: Calendar, calendar: Calendar, co
 
 def _totals(kept: pl.DataFrame, grid: pl.DataFrame, events: bool) -> pl.DataFrame:
     present = [name for name in QUANTITIES if f"@{name}" in kept.columns]
-    sums = [pl.col("@age").mean().alias("age") if "@age" in kept.columns else pl.lit(None, pl.Float64).alias("age")]
+    sums = [
+        pl.col("@age").mean().alias("age")
+        if "@age" in kept.columns
+        else pl.lit(None, pl.Float64).alias("age")
+    ]
     for name in present:
         value = pl.col(f"@{name}")
         sums.append(pl.when(value.count() > 0).then(value.sum()).alias(name))
@@ -113,7 +131,9 @@ def _totals(kept: pl.DataFrame, grid: pl.DataFrame, events: bool) -> pl.DataFram
     )
 
 
-def tally(files: Sequence[Records], frame: pl.DataFrame, selection: Selection, quantity: str | None = None) -> Tally:
+def tally(
+    files: Sequence[Records], frame: pl.DataFrame, selection: Selection, quantity: str | None = None
+) -> Tally:
     """`quantity` names the column whose unknown rows do not count towards a period's exposure."""
     first = files[0]
     calendar = _calendar(files, frame, selection)

@@ -42,7 +42,10 @@ def read_dates(table: Table, roles: Roles) -> tuple[Dates, pl.Series]:
         dates, text = read(table.cells[roles["date"][0]])
         if "year" in roles and text.has_nulls():
             years, _ = read(table.cells[roles["year"][0]].set(text.is_not_null(), None), years=True)
-            first_day, precision = dates.first_day.fill_null(years.first_day), dates.precision.fill_null(years.precision)
+            first_day, precision = (
+                dates.first_day.fill_null(years.first_day),
+                dates.precision.fill_null(years.precision),
+            )
             dates = replace(dates, first_day=first_day, precision=precision)
         return dates, text
     for role in ("day", "week", "month", "quarter"):

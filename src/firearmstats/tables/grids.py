@@ -70,7 +70,9 @@ def text_grid(text: str, name: str, score: HeaderScore) -> tuple[pl.DataFrame, i
     return grid[:, :width], position, above
 
 
-def workbook_grid(content: bytes, name: str, score: HeaderScore, chosen: str | None) -> tuple[pl.DataFrame, int, list[str], list[str]]:
+def workbook_grid(
+    content: bytes, name: str, score: HeaderScore, chosen: str | None
+) -> tuple[pl.DataFrame, int, list[str], list[str]]:
     """As `text_grid`, for the sheet with the best header; then its name and those of sheets as good."""
     import fastexcel
 
@@ -84,7 +86,9 @@ def workbook_grid(content: bytes, name: str, score: HeaderScore, chosen: str | N
         }
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name} is not a readable Excel workbook. Save it again as .xlsx.") from error
-    headers = {sheet: _best_header(grid.head(HEADER_SEARCH_ROWS).rows(), score) for sheet, grid in grids.items()}
+    headers = {
+        sheet: _best_header(grid.head(HEADER_SEARCH_ROWS).rows(), score) for sheet, grid in grids.items()
+    }
     best = max(headers, key=lambda sheet: (headers[sheet][0], grids[sheet].height > 1))
     rivals = [
         sheet

@@ -7,6 +7,7 @@ candidates are thinned, and then thickened again around the best bends.
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -53,32 +54,48 @@ class _Search:
         rows, added = np.nonzero((distance >= self._shortest).all(axis=1))
         return np.sort(np.column_stack([members[rows], added]), axis=1)
 
+    def _codes(self, members: Integers) -> Integers:
+        return np.asarray(members @ len(self._candidates) ** np.arange(members.shape[1]))
+
     def _weigh(self, members: Integers) -> tuple[BendSets, Floats]:
         size, bends = self._problem.size, members.shape[1]
-        members = members[np.unique(members @ len(self._candidates) ** np.arange(bends), return_index=True)[1]]
+        members = members[np.unique(self._codes(members), return_index=True)[1]]
         possible = math.comb(size - 1 - (bends + 1) * self._shortest + bends, bends)
         # Each further bend halves the prior probability.
         log_prior = -bends * math.log(2) - math.log(1 - 0.5 ** most_bends(size)) - math.log(possible)
         times = self._problem.time[self._candidates]
-        sets = BendSets.of(members, times, self._problem.width, log_prior, self._log_dates[members].sum(axis=1))
+        sets = BendSets.of(
+            members, times, self._problem.width, log_prior, self._log_dates[members].sum(axis=1)
+        )
         return sets, sets.log_evidence(self._expansion)[0]
 
-    def run(self) -> list[tuple[BendSets, Floats]]:
+    def run(self, earlier: Integers, pairs: bool) -> list[tuple[BendSets, Floats]]:
         found = [self._weigh(np.arange(len(self._candidates))[:, None])]
         for bends in range(2, most_bends(self._problem.size) + 1):
             sets, logs = found[-1]
-            seeds = sets.members if bends == 2 else sets.members[np.argsort(-logs)[:_BEAM]]
-            sets, logs = self._weigh(self._extended(seeds))
+            every = bends == 2 and pairs
+            seeds = self._extended(sets.members if every else sets.members[np.argsort(-logs)[:_BEAM]])
+            if len(earlier) >= bends:
+                subsets = np.array(list(combinations(np.searchsorted(self._candidates, earlier), bends)))
+                seeds = np.r_[seeds, subsets]
+            sets, logs = self._weigh(seeds)
             top = -np.inf
-            while bends > 2 and logs.max() > top + 1:
+            while not every and logs.max() > top + 1:
                 # Move each bend of the best sets in turn.
                 top, leaders = logs.max(), np.argsort(sets.log_share - logs)
                 fewer = [np.delete(sets.members[leaders[:2]], bend, axis=1) for bend in range(bends)]
-                kept = sets.members[leaders[: 10 * _CANDIDATES]]
-                sets, logs = self._weigh(np.r_[kept, self._extended(np.concatenate(fewer))])
+                moved = self._extended(np.concatenate(fewer))
+                fresh, fresh_logs = self._weigh(
+                    moved[~np.isin(self._codes(moved), self._codes(sets.members))]
+                )
+                sets, logs = sets.joined(fresh), np.r_[logs, fresh_logs]
             found.append((sets, logs))
             totals = [log_sum(logs) for _, logs in found]
-            if bends > 2 and totals[-1] < min(totals[-2], max(totals) - _HOPELESS / 2) and (bends > 3 or totals[-1] < totals[0]):
+            if (
+                bends > 2
+                and totals[-1] < min(totals[-2], max(totals) - _HOPELESS / 2)
+                and (bends > 3 or totals[-1] < totals[0])
+            ):
                 break
         return found
 
@@ -90,7 +107,9 @@ def _sample(sets: BendSets, logs: Floats) -> BendSets:
         return sets.take(order)
     rest = np.sort(order[_SURE:])
     chance = normalise(logs[rest] / 2)
-    drawn, times = np.unique(np.searchsorted(np.cumsum(chance), (np.arange(_SAMPLED) + 0.5) / _SAMPLED), return_counts=True)
+    drawn, times = np.unique(
+        np.searchsorted(np.cumsum(chance), (np.arange(_SAMPLED) + 0.5) / _SAMPLED), return_counts=True
+    )
     factors = np.r_[np.zeros(_SURE), np.log(times / (_SAMPLED * chance[drawn]))]
     return sets.take(np.r_[order[:_SURE], rest[drawn]], factors)
 
@@ -105,12 +124,16 @@ def find_bends(problem: Problem) -> Found:
     offsets = np.r_[-offsets, 0, offsets]
     curve = np.log(problem.pilot.all_splits) - problem.centre
     noise = 0.0, estimate_noise(problem, problem.pilot.all_splits)[1]
-    best = np.zeros(0, dtype=np.int64)
+    # Two close bends can mimic a step, and an even grid would miss them.
+    step = np.abs(np.diff(problem.pilot.one_split)).argmax()
+    best = np.clip([step], first, last)
     for attempt in range(2 + len(offsets) // 4):
         candidates = np.union1d(even, np.clip(best[:, None] + offsets, first, last))
         likelihood = Likelihood(problem, np.array(noise[:1]), np.array(noise[1:]))
         expansion = likelihood.expand(curve, basis(problem.time, problem.time[candidates]))
-        found = _Search(problem, candidates, expansion).run()
+        found = _Search(problem, candidates, expansion).run(
+            best, pairs=not attempt or len(candidates) == len(even)
+        )
         sets, logs = max(found, key=lambda entry: float(log_sum(entry[1])))
         earlier, best = best, candidates[sets.members[(logs - sets.log_share).argmax()]]
         curve = likelihood.fit(problem.time[best], curve)[0]

@@ -3,36 +3,38 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
-from firearmstats.core.arrays import NORMAL_95, Floats, Integers, log_sum, weighted_quantiles
+from firearmstats.core.arrays import NORMAL_95, Floats, Integers, log_sum
 from firearmstats.trend.bend_search import Found, find_bends
 from firearmstats.trend.hinges import BendSets, Expansion, Likelihood, basis
 from firearmstats.trend.model import Curve, Problem
 from firearmstats.trend.noise import Lattice
 
 _CELLS_AT_ONCE = 3_000_000
-_NORMAL_POINTS = ndtri((np.arange(200) + 0.5) / 200)
 
 
 @dataclass(frozen=True)
 class Segments:
-    """The curve averaged over every set of bends, and the likeliest set in detail."""
+    """The curve averaged over every set of bends, and the likeliest set.
+
+    Bands and intervals are those of a normal with the mean and variance of the log rate.
+    """
 
     curve: Curve
     bends: Integers
     bend_ranges: Integers
     """The first and last position of each bend's 95% interval."""
     slopes: Floats
-    """For each segment, the change in log rate over the length of the series: estimate, lower, upper."""
+    """The averaged curve's slope between the likeliest bends, as a change in log rate over the length
+    of the series: estimate, lower, upper."""
     probability: float
     """Of this number of bends."""
 
 
 class Bends:
-    """With `bending` false, the single trend."""
+    """With `bending` false, the single trend. `rival` is the best log evidence found so far."""
 
-    def __init__(self, problem: Problem, bending: bool) -> None:
+    def __init__(self, problem: Problem, bending: bool, rival: float) -> None:
         self._problem = problem
         if bending:
             self._found = find_bends(problem)
@@ -45,58 +47,72 @@ class Bends:
         self._design = basis(problem.time, problem.time[self._found.candidates])
         self._expansions: dict[tuple[float, float], tuple[Floats, float]] = {}
         lattice = Lattice(problem, self.log_evidences, max(1, _CELLS_AT_ONCE // self._design.size))
-        self.noise = lattice.integrate(0, np.exp(self._found.curve + problem.centre))
+        self.noise = lattice.integrate(0, np.exp(self._found.curve + problem.centre), rival)
 
     def log_evidences(self, correlation: Floats, dispersion: Floats) -> Floats:
         likelihood = Likelihood(self._problem, correlation, dispersion)
-        expansion = likelihood.expand(likelihood.fit(self._problem.time[self._found.best], self._found.curve), self._design)
-        self._expansions.update(zip(zip(correlation, dispersion, strict=True), zip(expansion.gram, expansion.peak, strict=True), strict=True))
+        expansion = likelihood.expand(
+            likelihood.fit(self._problem.time[self._found.best], self._found.curve), self._design
+        )
+        self._expansions.update(
+            zip(
+                zip(correlation, dispersion, strict=True),
+                zip(expansion.gram, expansion.peak, strict=True),
+                strict=True,
+            )
+        )
         logs = np.concatenate([sets.log_evidence(expansion) for sets in self._found.sets], axis=1)
         return log_sum(logs, axis=1)[:, None]
 
-    def _curve(self, weights: list[Floats], posteriors: list[tuple[Floats, Floats]]) -> Curve:
-        """The band is that of a lognormal with the mixture's mean and variance."""
+    def _moments(
+        self, weights: list[Floats], posteriors: list[tuple[Floats, Floats]]
+    ) -> tuple[Floats, Floats]:
+        """The mean and covariance of all the coefficients, over every noise and set of bends."""
         size = self._design.shape[1]
         first, second = np.zeros(size), np.zeros((size, size))
         for sets, weight, (mean, covariance) in zip(self._found.sets, weights, posteriors, strict=True):
             columns = sets.columns[:, :-1]
             moment = covariance + mean[..., None] * mean[..., None, :]
             np.add.at(first, columns, np.einsum("hs,hsi->si", weight, mean))
-            np.add.at(second, (columns[:, :, None], columns[:, None, :]), np.einsum("hs,hsij->sij", weight, moment))
-        variance = np.maximum(((self._design @ (second - np.outer(first, first))) * self._design).sum(axis=1), 0)
-        middle, reach = self._problem.centre + self._design @ first, NORMAL_95 * np.sqrt(variance)
-        return Curve(np.exp(middle + variance / 2), np.exp(middle - reach), np.exp(middle + reach))
+            np.add.at(
+                second, (columns[:, :, None], columns[:, None, :]), np.einsum("hs,hsij->sij", weight, moment)
+            )
+        return first, second - np.outer(first, first)
 
     def segments(self) -> Segments:
         noise = self.noise.bulk(0.99, 20)
-        grams, peaks = zip(*map(self._expansions.__getitem__, zip(noise.correlation, noise.dispersion, strict=True)), strict=True)
+        grams, peaks = zip(
+            *map(self._expansions.__getitem__, zip(noise.correlation, noise.dispersion, strict=True)),
+            strict=True,
+        )
         expansion = Expansion(np.array(grams), np.array(peaks))
         logs = [sets.log_evidence(expansion) for sets in self._found.sets]
         totals = log_sum(np.concatenate(logs, axis=1), axis=1)[:, None]
         weights = [noise.weight[:, None] * np.exp(part - totals) for part in logs]
-        posteriors = [sets.posterior(expansion) for sets in self._found.sets]
+        mean, covariance = self._moments(weights, [sets.posterior(expansion) for sets in self._found.sets])
+
+        def estimate(rows: Floats) -> tuple[Floats, Floats]:
+            return rows @ mean, np.sqrt(np.maximum(((rows @ covariance) * rows).sum(axis=1), 0))
 
         likeliest = int(np.argmax([weight.sum() for weight in weights]))
-        sets, weight, (mean, covariance) = self._found.sets[likeliest], weights[likeliest], posteriors[likeliest]
-        dates, by_set = self._found.candidates[sets.members], weight.sum(axis=0) / weight.sum()
+        sets, by_set = self._found.sets[likeliest], weights[likeliest].sum(axis=0)
+        dates = self._found.candidates[sets.members]
         best = int(np.argmax(np.log(by_set + 1e-300) - sets.log_share))
-        ranges = [_central_range(column, by_set, column[best]) for column in dates.T]
-        adding = np.tri(mean.shape[-1] - 1)
-        slope = mean[..., 1:] @ adding.T
-        error = np.sqrt(np.maximum(np.einsum("ai,hsij,aj->hsa", adding, covariance[..., 1:, 1:], adding), 0))
-        likely = weight > 1e-3 * weight.max()
-        slopes = []
-        for segment in range(len(adding)):
-            points = slope[likely][:, segment, None] + error[likely][:, segment, None] * _NORMAL_POINTS
-            lower, upper = weighted_quantiles(points, np.broadcast_to(weight[likely][:, None], points.shape))
-            estimate = np.average(slope[:, best, segment], weights=weight[:, best])
-            slopes.append((estimate, min(lower, estimate), max(upper, estimate)))
+        ranges = [_central_range(column, by_set / by_set.sum(), column[best]) for column in dates.T]
+        ends = self._design[[0, *dates[best], -1]]
+        slope, error = estimate(np.diff(ends, axis=0) / np.diff(ends[:, 1])[:, None])
+        level, spread = estimate(self._design)
+        level += self._problem.centre
         return Segments(
-            self._curve(weights, posteriors),
+            Curve(
+                np.exp(level + spread**2 / 2),
+                np.exp(level - NORMAL_95 * spread),
+                np.exp(level + NORMAL_95 * spread),
+            ),
             dates[best],
             np.array(ranges, dtype=np.int64).reshape(-1, 2),
-            np.array(slopes),
-            float(weight.sum()),
+            slope[:, None] + error[:, None] * [0, -NORMAL_95, NORMAL_95],
+            float(by_set.sum()),
         )
 
 

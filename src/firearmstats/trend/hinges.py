@@ -25,7 +25,9 @@ def knot_prior(bends: Floats, width: float) -> tuple[Floats, Floats]:
     ends = np.ones((len(bends), 1))
     knots = np.concatenate([0 * ends, bends, ends], axis=1)
     at_knots = basis(knots, bends) / width
-    return at_knots.swapaxes(1, 2) @ at_knots, np.log(np.diff(knots)).sum(axis=1) - knots.shape[1] * np.log(width)
+    return at_knots.swapaxes(1, 2) @ at_knots, np.log(np.diff(knots)).sum(axis=1) - knots.shape[1] * np.log(
+        width
+    )
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class Likelihood:
 
     def expand(self, curve: Floats, design: Floats) -> Expansion:
         columns, residual, mean = self._whiten(curve, design)
-        peak = log_pmf(self._problem.count, mean, self._dispersion).sum(axis=1) + (residual**2).sum(axis=1) / 2
+        peak = (
+            log_pmf(self._problem.count, mean, self._dispersion).sum(axis=1) + (residual**2).sum(axis=1) / 2
+        )
         return Expansion(columns @ columns.swapaxes(1, 2), peak)
 
     def fit(self, bends: Floats, curve: Floats) -> Floats:
@@ -96,12 +100,19 @@ class BendSets:
     precision: Floats
 
     @classmethod
-    def of(cls, members: Integers, times: Floats, width: float, log_prior: float, log_share: Floats) -> "BendSets":
+    def of(
+        cls, members: Integers, times: Floats, width: float, log_prior: float, log_share: Floats
+    ) -> "BendSets":
         precision, half_log_determinant = knot_prior(times[members], width)
         return cls(members, log_prior + half_log_determinant, log_share, precision)
 
     def take(self, rows: Integers, log_factor: Floats | float = 0.0) -> "BendSets":
-        return BendSets(self.members[rows], self.log_prior[rows], self.log_share[rows] + log_factor, self.precision[rows])
+        return BendSets(
+            self.members[rows], self.log_prior[rows], self.log_share[rows] + log_factor, self.precision[rows]
+        )
+
+    def joined(self, other: "BendSets") -> "BendSets":
+        return BendSets(*(np.concatenate([mine, vars(other)[name]]) for name, mine in vars(self).items()))
 
     @property
     def columns(self) -> Integers:
@@ -110,8 +121,11 @@ class BendSets:
         return np.concatenate([0 * ones, ones, self.members + 2, -ones], axis=1)
 
     def _system(self, expansion: Expansion) -> Floats:
-        columns = self.columns
-        system = expansion.gram[:, columns[:, :, None], columns[:, None, :]]
+        size = expansion.gram.shape[-1]
+        columns = self.columns % size
+        system = expansion.gram.reshape(len(expansion.gram), -1).take(
+            columns[:, :, None] * size + columns[:, None, :], axis=1
+        )
         system[..., :-1, :-1] += self.precision
         return system
 
@@ -123,7 +137,13 @@ class BendSets:
         system[..., -1, -1] += padding
         pivots = np.diagonal(np.linalg.cholesky(system), axis1=-2, axis2=-1)
         misfit = pivots[..., -1] ** 2 - padding
-        return np.asarray(expansion.peak[:, None] + self.log_prior + self.log_share - misfit / 2 - np.log(pivots[..., :-1]).sum(axis=-1))
+        return np.asarray(
+            expansion.peak[:, None]
+            + self.log_prior
+            + self.log_share
+            - misfit / 2
+            - np.log(pivots[..., :-1]).sum(axis=-1)
+        )
 
     def posterior(self, expansion: Expansion) -> tuple[Floats, Floats]:
         """The mean and covariance of the coefficients, by noise and set."""

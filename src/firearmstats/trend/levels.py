@@ -1,10 +1,11 @@
 """Quadrature over the level of a flat stretch, and the exact posterior of a single step."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from firearmstats.core.arrays import TAILS, Floats, log_sum
+from firearmstats.core.arrays import TAILS, Floats, Integers, floored_exp, log_sum, normalise
 from firearmstats.counts.likelihood import log_pmf
 from firearmstats.trend.model import Curve, Problem
 
@@ -34,19 +35,23 @@ class Grid:
         return Curve(mass @ np.exp(self.nodes), *ends)
 
 
-def level_grid(problem: Problem, spacing: float = 1.2) -> Grid:
+def level_grid(problem: Problem, spacing: float = 1.4) -> Grid:
     """Nodes about `spacing` standard errors apart near any level that the data suggest, wider elsewhere."""
     levels, errors = problem.pilot.levels, np.minimum(problem.pilot.errors, 0.5)
     nodes = [min(problem.centre - _REACH * problem.width, np.min(levels - _REACH * errors))]
     stop = max(problem.centre + _REACH * problem.width, np.max(levels + _REACH * errors))
     while nodes[-1] < stop:
-        nodes.append(nodes[-1] + spacing * min(np.hypot(errors, (nodes[-1] - levels) / 4).min(), problem.width))
+        nodes.append(
+            nodes[-1] + spacing * min(np.hypot(errors, (nodes[-1] - levels) / 4).min(), problem.width)
+        )
     grid = np.array(nodes)
     log_prior = np.log(np.gradient(grid)) - ((grid - problem.centre) / problem.width) ** 2 / 2
     return Grid(grid, log_prior - np.log(problem.width * np.sqrt(2 * np.pi)))
 
 
-def likelihood_tables(problem: Problem, grid: Grid, correlation: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+def likelihood_tables(
+    problem: Problem, grid: Grid, correlation: Floats, dispersion: Floats
+) -> tuple[Floats, Floats]:
     """Log probabilities by noise, period and level: of a period that opens a stretch, with the prior
     for its level, and of one that continues it."""
     count, mean = problem.count[:, None], problem.exposure[:, None] * np.exp(grid.nodes)
@@ -55,7 +60,7 @@ def likelihood_tables(problem: Problem, grid: Grid, correlation: Floats, dispers
     leaning += (carried * problem.previous_rate * problem.exposure)[..., None]
     continuing = log_pmf(count, leaning, problem.dispersion(correlation, dispersion, carried)[..., None])
     fresh = problem.dispersion(correlation, dispersion, np.zeros_like(carried))[..., None]
-    opening = log_pmf(count, np.broadcast_to(mean, leaning.shape), fresh)
+    opening = log_pmf(count, mean, fresh)
     opening += grid.log_prior
     return opening, continuing
 
@@ -79,6 +84,8 @@ class OneStep:
     after: Floats
     joint: Floats
     """Of the level before (rows) and the level after (columns)."""
+    log_evidence: float
+    """At the last noise, which is the only one in the published model."""
 
     @property
     def dates(self) -> Floats:
@@ -89,9 +96,39 @@ class OneStep:
         not_yet = np.cumsum(self.before[::-1], axis=0)[::-1]
         return self.grid.curve(np.r_[not_yet, none] + np.r_[none, np.cumsum(self.after, axis=0)])
 
+    def draw(self, rng: np.random.Generator, size: int) -> tuple[Integers, Floats]:
+        """Independent draws of the date's row, and of the two rates as columns."""
+        rows = rng.choice(len(self.before), size, p=self.dates / self.dates.sum())
+        shares = rng.random((size, 2))
+        for row in np.unique(rows):
+            for side, mass in enumerate((self.before[row], self.after[row])):
+                below = np.r_[0, np.cumsum(mass)] / mass.sum()
+                shares[rows == row, side] = np.interp(shares[rows == row, side], below, self.grid.edges)
+        return rows, np.exp(shares)
 
-def split_at_each_date(head: Floats, tail: Floats) -> tuple[Floats, Floats, Floats]:
+
+def _split_at_each_date(head: Floats, tail: Floats) -> tuple[Floats, Floats, Floats]:
     """The log evidence for a step at each date, and given the date the posteriors of the two levels."""
-    sides = head[..., :-1, :], tail[..., 1:, :]
-    before, after = (log_sum(side, axis=-1) for side in sides)
-    return before + after, np.exp(sides[0] - before[..., None]), np.exp(sides[1] - after[..., None])
+    logs, sides = np.zeros(len(head) - 1), []
+    for side in (head[:-1], tail[1:]):
+        top = side.max(axis=1, keepdims=True)
+        mass = floored_exp(side - top)
+        total = mass.sum(axis=1, keepdims=True)
+        logs += (top + np.log(total))[:, 0]
+        sides.append(mass / total)
+    return logs, sides[0], sides[1]
+
+
+def one_step(grid: Grid, tables: Iterable[tuple[float, Floats, Floats]], log_prior: Floats) -> OneStep:
+    """The posterior, averaged over weighted pairs of likelihood tables. `log_prior` is by date."""
+    before, after = np.zeros((2, len(log_prior), len(grid.nodes)))
+    joint = np.zeros((len(grid.nodes),) * 2)
+    for weight, opening, continuing in tables:
+        logs, early, late = _split_at_each_date(*stretch_logs(opening, continuing))
+        dates = weight * normalise(logs + log_prior)[:, None]
+        early *= dates
+        before += early
+        after += dates * late
+        likely = dates[:, 0] > 1e-12
+        joint += early[likely].T @ late[likely]
+    return OneStep(grid, before, after, joint, float(log_sum(logs + log_prior)))

@@ -14,13 +14,17 @@ from firearmstats.core.arrays import Floats, log_sum, normalise
 from firearmstats.counts.likelihood import estimate_dispersion
 from firearmstats.trend.model import Problem
 
-MAX_CORRELATION = 0.97
-PRIOR_INDEPENDENT = 0.4
-"""The prior probability of no serial correlation. The rest is uniform up to `MAX_CORRELATION`."""
-PRIOR_POISSON = 0.4
-"""The prior probability of no overdispersion. The rest is uniform in log(variance / mean)."""
+MAX_CORRELATION = 0.9
+"""Beyond this, noise cannot be told from a rate that wanders off."""
+PRIOR_POISSON = 0.35
+"""The prior probability of independent Poisson counts. The rest is uniform in log(variance / mean)."""
+PRIOR_INDEPENDENT = 0.1
+"""Of that rest, the share with no serial correlation. Otherwise the correlation is uniform."""
+PRIOR_WITHOUT_CAUSE = 0.15
+"""A wobbling rate makes variance / mean at least 1 + correlation. Less is this much less likely."""
 
 _DEPTH = 4.5
+_OUT_OF_THE_RUNNING = 14.0
 _SPACING = 2.0
 
 Point = tuple[int, int]
@@ -48,16 +52,24 @@ def estimate_noise(problem: Problem, rate: Floats) -> tuple[float, float]:
     """Correlation and dispersion by moments, around a fitted rate."""
     mean = rate * problem.exposure
     residual = (problem.count - mean) / np.sqrt(mean + estimate_dispersion(problem.count, mean) * mean**2)
-    correlation = float(np.clip(residual[1:] @ residual[:-1] / (residual @ residual + 1e-9), 0, MAX_CORRELATION))
+    correlation = float(
+        np.clip(residual[1:] @ residual[:-1] / (residual @ residual + 1e-9), 0, MAX_CORRELATION)
+    )
     carried = problem.carried(np.array([correlation]))[0]
     mean = mean * (1 - carried + carried * problem.previous_rate / np.roll(rate, 1))
     return correlation, estimate_dispersion(problem.count[1:], mean[1:])
 
 
-def _log_masses(edges: Floats, spike: float) -> Floats:
-    masses = (1 - spike) * np.diff(edges) / edges[-1]
-    masses[0] += spike
-    return np.log(masses)
+def _log_prior(angles: Floats, ratios: Floats) -> Floats:
+    """The prior probability of the cell around each point of the lattice."""
+    correlations, log_ratios = (np.r_[0, (axis[1:] + axis[:-1]) / 2, axis[-1]] for axis in (angles, ratios))
+    by_correlation = (1 - PRIOR_INDEPENDENT) * np.diff(np.sin(correlations)) / MAX_CORRELATION
+    by_correlation[0] += PRIOR_INDEPENDENT
+    too_low = np.diff(np.minimum(log_ratios, np.log1p(np.sin(angles))[:, None]))
+    mass = by_correlation[:, None] * (np.diff(log_ratios) - (1 - PRIOR_WITHOUT_CAUSE) * too_low)
+    mass *= (1 - PRIOR_POISSON) / mass.sum()
+    mass[0, 0] += PRIOR_POISSON
+    return np.asarray(np.log(mass))
 
 
 class Lattice:
@@ -75,8 +87,7 @@ class Lattice:
         top = np.log1p(self._mean * widest) + 1
         ratios = np.linspace(0, top, int(np.ceil(top / min(np.sqrt(2) * spacing, 0.5))) + 1)
         self._axes = angles, ratios
-        edges = [np.r_[0, (axis[1:] + axis[:-1]) / 2, axis[-1]] for axis in self._axes]
-        self._log_priors = _log_masses(np.sin(edges[0]), PRIOR_INDEPENDENT), _log_masses(edges[1], PRIOR_POISSON)
+        self._log_prior = _log_prior(angles, ratios)
 
     def _values(self, points: list[Point]) -> tuple[Floats, Floats]:
         rows, columns = np.array(points).T
@@ -96,12 +107,12 @@ class Lattice:
         for start in range(0, len(new), self._batch):
             batch = new[start : start + self._batch]
             values = self._values(batch)
-            log_prior = np.array([self._log_priors[0][i] + self._log_priors[1][j] for i, j in batch])
+            log_prior = np.array([self._log_prior[point] for point in batch])
             logs = self._evidence(*values) + (log_prior - self._season_cost(*values))[:, None]
             self._found.update(zip(batch, logs, strict=True))
         return bool(new)
 
-    def integrate(self, column: int, rate: Floats) -> Noise:
+    def integrate(self, column: int, rate: Floats, rival: float = -np.inf) -> Noise:
         """Climb to the peak from the noise around `rate`, then spread out until little is left."""
 
         def around(point: Point, stride: int) -> list[Point]:
@@ -126,7 +137,10 @@ class Lattice:
             else:
                 break
         while True:
-            floor = self._found[peak()][column] - _DEPTH
+            # An explanation far behind another needs no precise evidence: its peak will do.
+            leader = max(logs.max() for logs in self._found.values())
+            top = self._found[peak()][column]
+            floor = top - (_DEPTH if top > max(leader, rival) - _OUT_OF_THE_RUNNING else 1.0)
             high = [point for point, logs in self._found.items() if logs[column] > floor]
             if not self._visit(neighbour for point in high for neighbour in around(point, 1)):
                 break

@@ -35,9 +35,18 @@ def split_greedily(count: Floats, exposure: Floats) -> Pilot:
 
     def best_split(start: int, stop: int) -> tuple[float, int, int, int]:
         left, span = events[start + 1 : stop + 1] - events[start], time[start + 1 : stop + 1] - time[start]
-        gain = fit(left[:-1], span[:-1]) + fit(left[-1] - left[:-1], span[-1] - span[:-1]) - fit(left[-1:], span[-1:])
+        gain = (
+            fit(left[:-1], span[:-1])
+            + fit(left[-1] - left[:-1], span[-1] - span[:-1])
+            - fit(left[-1:], span[-1:])
+        )
         # Overdispersed noise grows with the rate, so gains are compared in units of it.
-        return -gain.max() / (1 + dispersion * left[-1] / (stop - start)), start, start + 1 + int(gain.argmax()), stop
+        return (
+            -gain.max() / (1 + dispersion * left[-1] / (stop - start)),
+            start,
+            start + 1 + int(gain.argmax()),
+            stop,
+        )
 
     fitted = np.full(len(count), rate(0, len(count)))
     dispersion = estimate_dispersion(count, fitted * exposure)
@@ -58,7 +67,8 @@ def split_greedily(count: Floats, exposure: Floats) -> Pilot:
         if not splits:
             one_split = fitted.copy()
     errors = [
-        1 / (events[b] - events[a] + 1) + max(dispersion, estimate_dispersion(count[a:b], rate(a, b) * exposure[a:b])) / (b - a)
+        1 / (events[b] - events[a] + 1)
+        + max(dispersion, estimate_dispersion(count[a:b], rate(a, b) * exposure[a:b])) / (b - a)
         for a, b in stretches
     ]
     return Pilot(np.log([rate(*stretch) for stretch in stretches]), np.sqrt(errors), one_split, fitted)

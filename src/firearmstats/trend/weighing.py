@@ -1,6 +1,7 @@
 """Weigh the five explanations for one series. Arrays in, arrays out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,12 @@ from firearmstats.trend.model import Curve, Problem, pose
 from firearmstats.trend.noise import Noise
 from firearmstats.trend.steps import Steps
 
-PRIORS = {"constant": 0.4, "step": 0.15, "steps": 0.15, "trend": 0.15, "joinpoint": 0.15}
+PRIORS = {"constant": 1 / 3, "step": 1 / 6, "steps": 1 / 6, "trend": 1 / 6, "joinpoint": 1 / 6}
 MIN_PERIODS = 4
+MAX_PERIODS = 40_000
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     value: float
     lower: float
     upper: float
@@ -41,9 +42,11 @@ class Weighing:
     probability: dict[str, float]
     curves: dict[str, Curve]
     step: StepSummary
-    several_dates: Floats
+    posterior: OneStep | None
+    """In full, for drawing from. It is large, so it comes only with every curve."""
+    several_dates: Floats | None
     trend: Segments
-    joinpoint: Segments
+    joinpoint: Segments | None
 
     @property
     def favoured(self) -> str:
@@ -52,26 +55,46 @@ class Weighing:
 
 def summarise_step(step: OneStep) -> StepSummary:
     levels = step.grid.curve(np.stack([step.before.sum(axis=0), step.after.sum(axis=0)]))
-    before, after = (Estimate(*map(float, row)) for row in zip(levels.mean, levels.lower, levels.upper, strict=True))
+    before, after = (
+        Estimate(*map(float, row)) for row in zip(levels.mean, levels.lower, levels.upper, strict=True)
+    )
     rows, columns = np.nonzero(step.joint > 1e-9)
-    ratios = np.exp(weighted_quantiles(step.grid.nodes[columns] - step.grid.nodes[rows], step.joint[rows, columns], [0.5, 0.025, 0.975]))
+    ratios = np.exp(
+        weighted_quantiles(
+            step.grid.nodes[columns] - step.grid.nodes[rows], step.joint[rows, columns], [0.5, 0.025, 0.975]
+        )
+    )
     return StepSummary(step.dates, before, after, Estimate(*map(float, ratios)))
 
 
-def weigh(series: Series, period: str) -> Weighing:
+def weigh(series: Series, period: str, every_curve: bool = True) -> Weighing:
+    """With `every_curve` false, only the favoured explanation is sure to be worked out in full."""
     problem = pose(series, fit_season(series.index, series.count, series.exposure, period))
-    flat, line, bent = Steps(problem), Bends(problem, bending=False), Bends(problem, bending=True)
-    noise = {"constant": flat.constant, "step": flat.step, "steps": flat.steps, "trend": line.noise, "joinpoint": bent.noise}
+    flat = Steps(problem)
+    noise = {"constant": flat.constant, "step": flat.step, "steps": flat.steps}
+    rival = max(fit.log_evidence for fit in noise.values())
+    line, bent = Bends(problem, False, rival), Bends(problem, True, rival)
+    noise |= {"trend": line.noise, "joinpoint": bent.noise}
     shares = normalise(np.array([noise[name].log_evidence + np.log(prior) for name, prior in PRIORS.items()]))
-    step, several, trend, joinpoint = flat.one_step(), flat.several_steps(), line.segments(), bent.segments()
-    curves = (flat.constant_curve(), step.curve(), several.curve, trend.curve, joinpoint.curve)
+    wanted = list(PRIORS) if every_curve else [list(PRIORS)[shares.argmax()]]
+    step, trend = flat.one_step(), line.segments()
+    several = flat.several_steps() if "steps" in wanted else None
+    joinpoint = bent.segments() if "joinpoint" in wanted else None
+    curves = {
+        "constant": flat.constant_curve() if "constant" in wanted else None,
+        "step": step.curve() if "step" in wanted else None,
+        "steps": several.curve if several else None,
+        "trend": trend.curve,
+        "joinpoint": joinpoint.curve if joinpoint else None,
+    }
     return Weighing(
         problem,
         noise,
         dict(zip(PRIORS, shares.tolist(), strict=True)),
-        dict(zip(PRIORS, curves, strict=True)),
+        {name: curve for name, curve in curves.items() if curve and name in wanted},
         summarise_step(step),
-        several.dates,
+        step if every_curve else None,
+        several.dates if several else None,
         trend,
         joinpoint,
     )

@@ -1,0 +1,43 @@
+"""The `firearmstats` command. Each command parses, calls one function and prints."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from firearmstats.cli.demo import demo
+from firearmstats.cli.fetch import fetch
+from firearmstats.cli.incidents import incidents
+from firearmstats.cli.trend import trend
+from firearmstats.core.errors import InputError
+from firearmstats.core.version import VERSION
+
+app = App(
+    name="firearmstats",
+    help="Statistics for firearm-injury research. Start with `firearmstats demo`.",
+    version=VERSION,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for position, command in enumerate((demo, fetch, incidents, trend)):
+    app.command(command, sort_key=position)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. A mistake of the user's gives status 2 and a message, never a traceback."""
+    try:
+        app(arguments, exit_on_error=False)
+        sys.stdout.flush()
+    except CycloptsError:
+        return 2
+    except InputError as error:
+        message = "".join(letter if letter.isprintable() else " " for letter in str(error))
+        print(f"Error: {message}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0

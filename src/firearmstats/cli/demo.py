@@ -1,0 +1,46 @@
+"""`firearmstats demo`."""
+
+from os import PathLike
+from pathlib import Path
+
+_INTRODUCTION = (
+    "These pages were computed just now from the yearly totals of US public mass shootings that come with "
+    "firearmstats. Each folder also holds the tables and charts. To analyse your own file, run "
+    "firearmstats trend FILE --out report."
+)
+
+
+def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
+    """Run each study on the bundled data and write its report. Returns the path of the index page."""
+    from firearmstats.core.writing import write_folder
+    from firearmstats.incidents.reading import read_incidents
+    from firearmstats.report.folder import report_files
+    from firearmstats.report.page import index_html
+    from firearmstats.trend.analysis import find_changes
+
+    totals = read_incidents()
+    results = {
+        "trend": find_changes(totals),
+        "trend-as-published": find_changes(totals, as_published=True),
+        "incidents": totals.explore(),
+    }
+    files = {
+        f"{page}/{name}": content
+        for page, result in results.items()
+        for name, content in report_files([result]).items()
+    }
+    pages = {f"{page}/report.html": result for page, result in results.items()}
+    target = Path(folder).expanduser()
+    write_folder(
+        target, {**files, "index.html": index_html("firearmstats demo", _INTRODUCTION, pages).encode()}
+    )
+    return target / "index.html"
+
+
+def demo(*, out: Path = Path("firearmstats-demo")) -> None:
+    """Write example reports from the bundled data.
+
+    Args:
+        out: The folder to write.
+    """
+    print(f"Open {write_demo(out)} in a browser.")

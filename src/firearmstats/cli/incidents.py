@@ -1,0 +1,17 @@
+"""`firearmstats incidents`."""
+
+from pathlib import Path
+
+from firearmstats.cli.options import NO_CHOICE, SCREEN, USUAL_READING, Choice, Output, Reading
+from firearmstats.cli.printing import show
+
+
+def incidents(
+    *files: Path, choice: Choice = NO_CHOICE, output: Output = SCREEN, reading: Reading = USUAL_READING
+) -> None:
+    """Count incidents, deaths and injuries by period, and account for every row.
+
+    Args:
+        files: Lists of incidents or tables of counts. By default, the bundled yearly totals of US mass shootings.
+    """
+    show(reading.read(files).explore(**choice.options()), output)

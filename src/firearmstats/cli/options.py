@@ -1,0 +1,93 @@
+"""Options that several commands share. Nothing heavy is imported until a command runs."""
+
+from __future__ import annotations
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Group, Parameter
+
+from firearmstats.core.errors import InputError
+
+if TYPE_CHECKING:
+    from firearmstats.incidents.reading import Incidents, Options
+
+Repeated = Annotated[list[str] | None, Parameter(n_tokens=1)]
+
+
+def _pairs(option: str, entries: list[str] | None) -> list[tuple[str, str]]:
+    pairs = [entry.partition("=") for entry in entries or []]
+    for name, equals, value in pairs:
+        if not (name.strip() and equals and value.strip()):
+            raise InputError(f"{option} takes NAME=VALUE, not {name + equals + value!r}.")
+    return [(name.strip(), value.strip()) for name, _, value in pairs]
+
+
+@Parameter(name="*", group=Group("What to count", sort_key=1))
+@dataclass(frozen=True)
+class Choice:
+    period: Literal["year", "quarter", "month", "week", "day"] | None = None
+    """By default a year for incidents, and its own period for a table of counts."""
+    min_killed: int | None = None
+    """Keep incidents with at least this many victims killed; 0 keeps all."""
+    since: str | None = None
+    """First year, month or day to count, such as 2013 or 2013-06-01."""
+    through: str | None = None
+    """Last year, month or day that the data cover. By default, the last event."""
+    where: Repeated = None
+    """COLUMN=A,B keeps rows with one of these values. Repeat it for more columns."""
+    by: str | None = None
+    """A column, such as state, whose groups are shown side by side."""
+    population: str | None = None
+    """Rates per 100,000: `us` (Census estimates), a column, or a file of year and population."""
+
+    def options(self) -> Options:
+        where: dict[str, list[str]] = {}
+        for column, values in _pairs("--where", self.where):
+            where.setdefault(column, []).extend(
+                next(csv.reader([values.replace("\n", " ")], skipinitialspace=True))
+            )
+        return {
+            "period": self.period,
+            "min_killed": self.min_killed,
+            "since": self.since,
+            "through": self.through,
+            "where": where,
+            "by": self.by,
+            "population": self.population,
+        }
+
+
+@Parameter(name="*", group=Group("If a file is not understood", sort_key=3))
+@dataclass(frozen=True)
+class Reading:
+    column: Repeated = None
+    """ROLE=NAME says which column is the date, year, killed, injured, count, state, ..."""
+    layout: Literal["events", "counts"] | None = None
+    """Whether a row is one event or a period's total."""
+    source: str | None = None
+    """The source, such as mother-jones or gva, if its columns were renamed; `other` for none."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+
+    def read(self, files: tuple[Path, ...]) -> Incidents:
+        from firearmstats.incidents.reading import read_incidents
+
+        columns = dict(_pairs("--column", self.column))
+        return read_incidents(
+            *files, source=self.source, columns=columns, layout=self.layout, sheet=self.sheet
+        )
+
+
+@Parameter(name="*", group=Group("Output", sort_key=2))
+@dataclass(frozen=True)
+class Output:
+    out: Path | None = None
+    """A folder for report.html, result.json, the tables and the charts."""
+    json: bool = False
+    """Print the result as JSON, and nothing else."""
+
+
+NO_CHOICE, USUAL_READING, SCREEN = Choice(), Reading(), Output()

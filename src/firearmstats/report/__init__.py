@@ -1,0 +1,1 @@
+"""Results as offline pages and folders of files."""

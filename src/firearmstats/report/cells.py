@@ -1,0 +1,64 @@
+"""Tables as text for people, in the terminal and on a page."""
+
+import math
+from dataclasses import dataclass
+
+import polars as pl
+
+from firearmstats.core.wording import number
+
+_JOINED = {
+    ("ratio", "ratio_lower", "ratio_upper"): "{} ({}\u00a0to\u00a0{})",
+    ("rate_after", "after_lower", "after_upper"): "{} ({}\u00a0to\u00a0{})",
+    ("annual_percent_change", "annual_lower", "annual_upper"): "{} ({}\u00a0to\u00a0{})",
+    ("step_period", "step_period_probability"): "{} ({})",
+}
+"""Columns that are shown in one cell."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    headings: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    omitted: int
+
+
+def _text(column: str, value: object, exact: bool = False) -> str:
+    if value is None:
+        return "unknown" if column in ("incidents", "killed", "injured", "victims", "count") else ""
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float) and math.isfinite(value):
+        if "probability" in column or column == "coverage":
+            return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
+        if column.startswith("annual") and abs(value) < 1000:
+            return f"{value:+.1f}"
+        if exact:
+            return f"{value:.3f}"
+        if column in ("log_likelihood", "aic"):
+            return f"{value:,.2f}"
+        return (
+            f"{value:.2e}" if abs(value) >= 1e13 else f"{value:,.0f}" if abs(value) >= 1000 else number(value)
+        )
+    return "".join(letter if letter.isprintable() else " " for letter in str(value))
+
+
+def to_cells(table: pl.DataFrame, limit: int) -> Cells:
+    """Columns with nothing in them are left out, and rows past `limit`."""
+    shown = table.head(limit)
+    filled = [
+        column.name for column in table if column.count() and (column.dtype != pl.Boolean or column.any())
+    ]
+    texts = {name: [_text(name, value, "hdi_lower" in filled) for value in shown[name]] for name in filled}
+    for (name, *others), form in _JOINED.items():
+        if {name, *others} <= texts.keys():
+            texts[name] = list(map(form.format, texts[name], *map(texts.pop, others)))
+    return Cells(
+        [_text("", name).replace("_", " ") for name in texts],
+        [table[name].dtype.is_numeric() for name in texts],
+        [list(row) for row in zip(*texts.values(), strict=True)],
+        table.height - shown.height,
+    )

@@ -1,0 +1,68 @@
+"""What every chart shares: colours, type and the time axis."""
+
+import textwrap
+from typing import Any, TypeVar
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from firearmstats.core.arrays import Integers
+from firearmstats.counts.periods import Calendar
+
+# From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
+INK, GREY = "#222222", "#6b6b6b"
+WIDTH, HEIGHT = 620, 300
+
+AnyChart = TypeVar("AnyChart", alt.Chart, alt.LayerChart, alt.FacetChart)
+
+
+def data(table: pl.DataFrame) -> alt.InlineData:
+    """Rows to embed. Pass only the columns that the chart uses: all of them end up in its file."""
+    return alt.InlineData(values=table.write_json(), format=alt.JsonDataFormat(type="json"))
+
+
+def time_values(calendar: Calendar, index: Integers) -> pl.Series:
+    """Years as numbers, and other periods as milliseconds in UTC, so that no time zone shifts them."""
+    if calendar.period == "year":
+        return pl.Series("time", index + 1970)
+    return pl.Series("time", calendar.first_day(index) * 86_400_000)
+
+
+def time_axis(calendar: Calendar, index: Integers, ticks: int = 7) -> alt.X:
+    ends = time_values(calendar, np.array([index.min(), index.max()])).to_list()
+    if calendar.period == "year":
+        axis = alt.Axis(format="d", tickMinStep=1, tickCount=ticks, grid=False)
+        return alt.X(
+            "time:Q",
+            title=None,
+            axis=axis,
+            scale=alt.Scale(domain=[ends[0] - 0.7, ends[1] + 0.7], nice=False),
+        )
+    scale = alt.Scale(type="utc", domain=ends, padding=6)
+    return alt.X("time:T", title=None, axis=alt.Axis(tickCount=ticks, grid=False), scale=scale)
+
+
+def finish(chart: AnyChart, title: str, subtitle: str) -> AnyChart:
+    """Give a chart its heading, and the same words as a description for screen readers."""
+    heading = alt.Title(
+        textwrap.wrap(title, 70), subtitle=textwrap.wrap(subtitle, 100), anchor="start", offset=12
+    )
+    styled: Any = chart.properties(title=heading, description=f"{title}. {subtitle}", padding=8)
+    return (  # type: ignore[no-any-return]
+        styled.configure(font="Liberation Sans, Arial, Helvetica, sans-serif", background="white")
+        .configure_view(stroke=None)
+        .configure_title(fontSize=16, subtitleFontSize=12.5, color=INK, subtitleColor=GREY, subtitlePadding=6)
+        .configure_axis(
+            labelFontSize=12,
+            titleFontSize=12,
+            titleFontWeight="normal",
+            gridColor="#e8e8e8",
+            domainColor=GREY,
+        )
+        .configure_legend(labelFontSize=12, orient="top", title=None)
+        .configure_header(
+            labelFontSize=12, labelFontWeight="bold", labelAnchor="start", labelPadding=2, title=None
+        )
+    )

@@ -1,0 +1,120 @@
+"""`find_changes`: did the rate change, when, and how?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Unpack
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Chart, LazyCharts, provenance
+from firearmstats.core.wording import plural
+from firearmstats.counts.series import Counts
+from firearmstats.incidents.reading import CountsLike, Options, as_counts
+from firearmstats.trend.groups import grouped_result
+from firearmstats.trend.methods import CAPTIONS, METHODS
+from firearmstats.trend.published import published_result
+from firearmstats.trend.residuals import fit_checks
+from firearmstats.trend.result import TrendResult, draws_table, in_years
+from firearmstats.trend.sensitivity import robustness, sensitivity_table, variants
+from firearmstats.trend.sentences import answer
+from firearmstats.trend.tables import Finding
+from firearmstats.trend.weighing import MAX_PERIODS, MIN_PERIODS, weigh
+
+
+def _find(counts: Counts, every_curve: bool) -> Finding:
+    series = counts.series()
+    return Finding(counts, series, weigh(series, counts.calendar.period, every_curve))
+
+
+def _single_result(counts: Counts) -> TrendResult:
+    main = _find(counts, every_curve=True)
+    others, own = variants(counts)
+    findings = {
+        name: main if name == own else _find(other, every_curve=False)
+        for name, other in others.items()
+        if len(other.series().count) >= MIN_PERIODS
+    }
+    tables = {**main.tables(), "sensitivity": sensitivity_table(findings), "rows": counts.origin.rows}
+    lines, checks = answer(main), fit_checks(main.weighing, main.labels, counts.calendar.period)
+    if len(findings) > 1:
+        sentence, check = robustness(findings)
+        lines.append(sentence)
+        checks.append(check)
+    seasonal = ["Rates have the season taken out."] if len(main.weighing.problem.season.frequency) else []
+    misfit = [
+        check.message
+        for check in checks
+        if check.passed is False and check.name in ("season", "enough events")
+    ]
+    lines.append(" ".join([*misfit, *counts.origin.notes, *seasonal]))
+    hidden = {
+        "groups",
+        *(["sensitivity"] if len(findings) == 1 else []),
+        *([] if main.weighing.favoured == "steps" else ["steps"]),
+    }
+
+    def draw() -> Mapping[str, Chart]:
+        from firearmstats.trend import charts
+
+        return {
+            "rate": charts.rate_chart(tables, counts, main.series, main.weighing.favoured),
+            "explanations": charts.explanations_chart(tables, counts, main.series),
+            "change_dates": charts.dates_chart(tables["change_dates"], counts, main.series),
+        }
+
+    return TrendResult(
+        title=f"Did it change? {counts.measure[0].upper()}{counts.measure[1:]}, {main.labels[0]} to {main.labels[-1]}",
+        summary="\n".join(filter(None, lines)),
+        tables=tables,
+        checks=(*checks, *counts.origin.checks),
+        provenance=provenance(
+            "trend", {**counts.origin.settings, "as_published": False}, counts.origin.inputs
+        ),
+        charts=LazyCharts(draw),
+        captions={name: caption for name, caption in CAPTIONS.items() if name not in hidden},
+        printed=tuple(name for name in ("models", "sensitivity") if name not in hidden),
+        methods=METHODS,
+        credit=counts.origin.credit,
+        about_suicide=counts.origin.about_suicide,
+        step=main.weighing.posterior,
+        years=in_years(counts, main.series),
+    )
+
+
+def find_changes(
+    data: CountsLike = None,
+    *,
+    as_published: bool = False,
+    draws: int = 0,
+    seed: int = 0,
+    workers: int | None = None,
+    **options: Unpack[Options],
+) -> TrendResult:
+    """Weigh five explanations of a series of counts: constant, step, steps, trend and joinpoint.
+
+    Args:
+        data: counts from `read_incidents(...).count()`, or anything that `read_incidents` takes, or a
+            sequence of numbers. By default, the bundled yearly totals of US mass shootings.
+        as_published: run the study's one-step model on the incidents as listed.
+        draws: add a table with this many posterior draws in each of four chains.
+        seed: for those draws. Nothing else is random.
+        workers: processes for groups. The answer does not depend on it.
+        options: those of `Incidents.count`, if `data` is not yet counted.
+    """
+    counts = as_counts(data, options)
+    counts = counts if as_published else counts.sound()
+    known = len(counts.series().count) if counts.by is None else counts.table["index"].n_unique()
+    if known < MIN_PERIODS:
+        raise InputError(
+            f"The data have {plural(known, counts.calendar.period)} with a known count, and at least {MIN_PERIODS} "
+            "are needed. Use a shorter --period, or more data."
+        )
+    if known > MAX_PERIODS:
+        raise InputError(f"That is {known:,} periods; the limit is {MAX_PERIODS:,}. Use a longer --period.")
+    if as_published:
+        result = published_result(counts)
+    else:
+        result = grouped_result(counts, workers) if counts.by else _single_result(counts)
+    if draws:
+        tables = {**result.tables, "draws": draws_table(result.draws(draws, seed=seed))}
+        result = replace(result, tables=tables, provenance={**result.provenance, "seed": seed})
+    return result

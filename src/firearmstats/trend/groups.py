@@ -1,0 +1,120 @@
+"""The same question asked of each group, with the answers side by side."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import parallel_map
+from firearmstats.core.result import Chart, Check, LazyCharts, provenance
+from firearmstats.core.wording import listing, plural
+from firearmstats.counts.series import Counts
+from firearmstats.trend.methods import CAPTIONS, METHODS
+from firearmstats.trend.residuals import fit_checks
+from firearmstats.trend.result import TrendResult
+from firearmstats.trend.sentences import SURE, direction
+from firearmstats.trend.tables import Finding
+from firearmstats.trend.weighing import MIN_PERIODS, weigh
+
+MAX_CELLS = 500_000
+_WORTH_WORKERS = 9_000
+"""Periods in all, plus 60 for each group, past which worker processes repay their start-up."""
+_VERDICTS = {"rise": "It rose in", "fall": "It fell in", "change": "It both rose and fell in"}
+
+
+def _merged_checks(findings: Mapping[str, Finding], period: str) -> list[Check]:
+    failures: dict[str, list[tuple[str, str]]] = {}
+    for name, finding in findings.items():
+        for check in fit_checks(finding.weighing, finding.labels, period):
+            failures.setdefault(check.name, []).extend([] if check.passed else [(name, check.message)])
+    return [
+        Check(
+            name,
+            False,
+            f"Failed for {listing([group for group, _ in failed])}. For {failed[0][0]}: {failed[0][1]}",
+        )
+        if failed
+        else Check(name, True, "Passed for every group.")
+        for name, failed in failures.items()
+    ]
+
+
+def _sentences(counts: Counts, overview: pl.DataFrame, by: str) -> list[str]:
+    changed = overview.filter(pl.col("verdict") != "unclear")
+    periods = counts.table["period"]
+    lines = [
+        f"The rate of {counts.measure}{' per head' if counts.per_head else ''} clearly changed (probability "
+        f"{SURE:.0%} or more) in {changed.height} of {plural(overview.height, 'group')} by {counts.by}, from "
+        f"{periods[0]} to {periods[-1]}."
+    ]
+    for verdict, words in _VERDICTS.items():
+        if names := changed.filter(verdict=verdict)[by].to_list():
+            lines[0] += f" {words} {listing(names, 10)}."
+    lines.append(
+        "Each group is analysed alone. Where no change is clear there may be too few events to show one, and "
+        "among many groups one or two may pass by chance."
+    )
+    return [*lines, " ".join(counts.origin.notes)]
+
+
+def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
+    groups, period = counts.groups(), counts.calendar.period
+    series = {
+        name: one for name, group in groups.items() if len((one := group.series()).count) >= MIN_PERIODS
+    }
+    cells = sum(len(one.count) for one in series.values())
+    if not series:
+        raise InputError(f"No group has {MIN_PERIODS} periods with a known count. Use shorter periods.")
+    if cells > MAX_CELLS:
+        raise InputError(
+            f"That is {cells:,} periods over all groups; the limit is {MAX_CELLS:,}. Use longer periods."
+        )
+    if workers is None and cells + 60 * len(series) < _WORTH_WORKERS:
+        workers = 1
+    weighings = parallel_map(partial(weigh, period=period, every_curve=False), list(series.values()), workers)
+    findings = {
+        name: Finding(groups[name], one, weighing)
+        for (name, one), weighing in zip(series.items(), weighings, strict=True)
+    }
+    parts = {
+        name: {
+            "groups": pl.DataFrame([{"verdict": direction(finding), **finding.headline_numbers()}]),
+            **finding.tables(),
+        }
+        for name, finding in findings.items()
+    }
+    sample = next(iter(parts.values()))
+    by = str(counts.by) if not any(counts.by in table.columns for table in sample.values()) else "group"
+    tables = {
+        table: pl.concat(
+            part[table].insert_column(0, pl.Series(by, [name] * part[table].height, pl.String))
+            for name, part in parts.items()
+        )
+        for table in sample
+    } | {"rows": counts.origin.rows}
+    checks = _merged_checks(findings, period)
+    if skipped := [name for name in groups if name not in series]:
+        message = f"Not analysed, with under {MIN_PERIODS} periods known: {listing(skipped, 20)}."
+        checks.append(Check("short groups", False, message))
+
+    def draw() -> Mapping[str, Chart]:
+        from firearmstats.trend.charts import group_charts
+
+        return group_charts(tables, counts, by)
+
+    return TrendResult(
+        title=f"Did it change? {counts.measure[0].upper()}{counts.measure[1:]}, by {counts.by}",
+        summary="\n".join(filter(None, _sentences(counts, tables["groups"], by))),
+        tables=tables,
+        checks=(*checks, *counts.origin.checks),
+        provenance=provenance(
+            "trend", {**counts.origin.settings, "as_published": False}, counts.origin.inputs
+        ),
+        charts=LazyCharts(draw),
+        captions={name: CAPTIONS[name] for name in ("groups", "rows")},
+        printed=("groups",),
+        methods=METHODS,
+        credit=counts.origin.credit,
+        about_suicide=counts.origin.about_suicide,
+    )

@@ -1,0 +1,168 @@
+"""The study's own model: Poisson counts, one step at a uniform time, and half-normal rates."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Chart, Check, LazyCharts, provenance
+from firearmstats.core.wording import number
+from firearmstats.counts.likelihood import log_pmf
+from firearmstats.counts.series import Counts, Series
+from firearmstats.trend.levels import Grid, OneStep, one_step
+from firearmstats.trend.result import TrendResult, in_years
+from firearmstats.trend.sentences import step_sentences
+from firearmstats.trend.tables import observed_table, step_tables
+from firearmstats.trend.weighing import Estimate, summarise_step
+
+PRIOR_SCALE = 5.0
+MAX_PERIODS = 5_000
+_METHODS = (
+    "This is the published model, reproduced without its corrections. Counts are Poisson. The changepoint is "
+    "uniform between the first and the last period, periods after it have the later rate, and each rate has a "
+    "half-normal prior with scale 5. The posterior is computed by quadrature, so there is no sampler to converge. "
+    "Intervals for the changepoint and the rates are the shortest that hold 95%. The model takes a step for granted."
+)
+
+
+def published_posterior(series: Series) -> OneStep:
+    """The grid is even in the square root of the rate, where a Poisson posterior has one width."""
+    count, exposure = series.count, series.exposure
+    events = np.r_[np.cumsum(count), np.cumsum(count[::-1])]
+    time = np.r_[np.cumsum(exposure), np.cumsum(exposure[::-1])]
+    modes = 2 * events / (time + np.sqrt(time**2 + 4 * events / PRIOR_SCALE**2))
+    top = max(np.sqrt(modes.max()) + 2, 4.5)
+    nodes = int(np.clip(top * 14 * np.sqrt(exposure.sum()), 500, 3000))
+    root = (np.arange(nodes) + 0.5) * top / nodes
+    rate = root**2
+    log_prior = (
+        np.log(2 * root * top / nodes * np.sqrt(2 / np.pi) / PRIOR_SCALE) - (rate / PRIOR_SCALE) ** 2 / 2
+    )
+    table = log_pmf(count[:, None], exposure[:, None] * rate, np.zeros(1))
+    dates = np.log(np.diff(series.index) / np.ptp(series.index))
+    return one_step(Grid(np.log(rate), log_prior), [(1.0, table + log_prior, table)], dates)
+
+
+def _describe(
+    edges: Floats, middles: Floats, mass: Floats, smooth: bool
+) -> tuple[float, float, float, float]:
+    """Mean, standard deviation and shortest 95% interval of a distribution given by cell."""
+    mean = mass @ middles
+    variance = mass @ (middles - mean) ** 2 + (0 if smooth else mass @ np.diff(edges) ** 2 / 12)
+    below, tails = np.r_[0, np.cumsum(mass)], np.linspace(1e-7, 0.05 - 1e-7, 2001)
+    lower, upper = np.interp(tails, below, edges), np.interp(tails + 0.95, below, edges)
+    misfit = upper - lower
+    if smooth:
+        # The width is flat near its minimum; equal density at the two ends places it better.
+        density = mass / np.diff(edges)
+        imbalance = np.abs(np.interp(lower, middles, density) - np.interp(upper, middles, density))
+        misfit = np.where(misfit < misfit.min() * 1.001, imbalance, np.inf)
+    return float(mean), float(np.sqrt(variance)), float(lower[misfit.argmin()]), float(upper[misfit.argmin()])
+
+
+def _checks(counts: Counts, series: Series, step: OneStep, ignored_partial: bool) -> list[Check]:
+    rate = step.curve().mean * series.exposure
+    spread = float(np.mean((series.count - rate) ** 2 / rate))
+    small = series.count.mean() <= 3 * PRIOR_SCALE
+    poisson = spread < 1 + 3 * np.sqrt(2 / len(rate))
+    advice = "Use the default analysis."
+    checks = [
+        Check(
+            "prior scale",
+            small,
+            "The counts are small enough for the study's prior."
+            if small
+            else f"The study's prior suits single-digit counts and drags these rates far too low. {advice}",
+        ),
+        Check(
+            "Poisson spread",
+            poisson,
+            f"The variance is {number(spread, 2)} times the Poisson's."
+            + ("" if poisson else f" Intervals are too narrow. {advice}"),
+        ),
+    ]
+    if ignored_partial:
+        message = f"A partial {counts.calendar.period} is treated as whole, as in the study. Give --through to correct it."
+        checks.append(Check("partial period", False, message))
+    return checks
+
+
+def published_result(counts: Counts) -> TrendResult:
+    if counts.by or counts.per_head:
+        raise InputError("The published model has no groups and no population. Leave out by and population.")
+    series = counts.series()
+    if len(series.count) > MAX_PERIODS:
+        raise InputError(f"The published model takes at most {MAX_PERIODS:,} periods. Use longer ones.")
+    ignored_partial = counts.origin.settings["through"] is None and bool((series.coverage != 1).any())
+    if ignored_partial:
+        series = replace(series, exposure=np.ones(len(series.count)), coverage=np.ones(len(series.count)))
+    step, labels, years = (
+        published_posterior(series),
+        counts.calendar.labels(series.index),
+        in_years(counts, series),
+    )
+    rates = np.exp(step.grid.nodes)
+    edges = np.linspace(0, np.sqrt(rates[0]) * 2 * len(rates), len(rates) + 1) ** 2
+    described = {
+        "changepoint": _describe(years, (years[1:] + years[:-1]) / 2, step.dates, smooth=False),
+        "rate before": _describe(edges, rates, step.before.sum(axis=0), smooth=True),
+        "rate after": _describe(edges, rates, step.after.sum(axis=0), smooth=True),
+    }
+    before, after = (Estimate(mean, *ends) for mean, _, *ends in list(described.values())[1:])
+    summary = replace(summarise_step(step), before=before, after=after)
+    posterior = [(name, *values) for name, values in described.items()]
+    tables = {
+        "models": pl.DataFrame(
+            {"model": ["step"], "probability": [1.0], "log_marginal_likelihood": [step.log_evidence]}
+        ),
+        **step_tables(summary, labels),
+        "posterior": pl.DataFrame(
+            posterior, ["variable", "mean", "sd", "hdi_lower", "hdi_upper"], orient="row"
+        ),
+        "curves": pl.DataFrame({"model": "step", "period": labels, **vars(step.curve())}),
+        "counts": observed_table(series, labels),
+        "rows": counts.origin.rows,
+    }
+    checks = _checks(counts, series, step, ignored_partial)
+    mean, _, lower, upper = described["changepoint"]
+    lines = [
+        *([] if checks[0].passed else [f"Do not quote these rates. {checks[0].message}"]),
+        f"As published, assuming one step in {counts.measure} from {labels[0]} to {labels[-1]}, "
+        + step_sentences(summary, labels, counts.unit),
+        f"The changepoint's mean is {mean:.2f} (95% interval {lower:.2f} to {upper:.2f}). This model does not ask "
+        "whether there was a step at all; the default analysis does.",
+        " ".join(counts.origin.notes),
+    ]
+
+    def draw() -> Mapping[str, Chart]:
+        from firearmstats.trend import charts
+
+        return {
+            "rate": charts.rate_chart(tables, counts, series, "step"),
+            "change_dates": charts.dates_chart(tables["change_dates"], counts, series),
+            "rate_posteriors": charts.posteriors_chart(step, counts.unit),
+        }
+
+    return TrendResult(
+        title=f"The published changepoint model: {counts.measure}",
+        summary="\n".join(filter(None, lines)),
+        tables=tables,
+        checks=(*checks, *counts.origin.checks),
+        provenance=provenance(
+            "trend", {**counts.origin.settings, "as_published": True}, counts.origin.inputs
+        ),
+        charts=LazyCharts(draw),
+        captions={
+            "posterior": "Posterior summary, with shortest 95% intervals",
+            "rows": "What became of each row",
+        },
+        printed=("posterior",),
+        methods=_METHODS,
+        credit=counts.origin.credit,
+        about_suicide=counts.origin.about_suicide,
+        step=step,
+        years=years,
+    )

@@ -1,0 +1,102 @@
+"""Does the favoured explanation fit? Checks on its residuals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import chdtr, chdtrc, ndtri
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.result import Check
+from firearmstats.core.wording import listing
+from firearmstats.counts.likelihood import at_most
+from firearmstats.counts.periods import PER_YEAR
+from firearmstats.counts.seasons import has_yearly_cycle
+from firearmstats.trend.weighing import Weighing
+
+_ALARM = 0.01
+_FEW_EVENTS = 30
+_PERSISTENT = 0.8
+
+
+def _tails(weighing: Weighing) -> tuple[Floats, Floats]:
+    """The chance of fewer than each count, and of no more, given the period before."""
+    problem, noise = weighing.problem, weighing.noise[weighing.favoured].bulk(0.9, 6)
+    rate = weighing.curves[weighing.favoured].mean
+    carried = problem.carried(noise.correlation)
+    mean = rate * problem.exposure * (1 - carried + carried * problem.previous_rate / np.roll(rate, 1))
+    dispersion = problem.dispersion(noise.correlation, noise.dispersion, carried)
+    fewer, no_more = (noise.weight @ at_most(problem.count - shift, mean, dispersion) for shift in (1, 0))
+    return fewer, no_more
+
+
+def _pattern(residual: Floats, period: str) -> float:
+    """The p-value of Ljung and Box's test, on the first lags and on a lag of a year."""
+    size, centred = len(residual), residual - residual.mean()
+    lags = set(range(1, min(10, size // 4) + 1))
+    if has_yearly_cycle(period, size):
+        lags.add(round(PER_YEAR[period]))
+    lags = {lag for lag in lags if lag < size - 1}
+    terms = [
+        (centred[lag:] @ centred[:-lag] / (centred @ centred + 1e-12)) ** 2 / (size - lag) for lag in lags
+    ]
+    return float(chdtrc(len(lags), size * (size + 2) * sum(terms)))
+
+
+def fit_checks(weighing: Weighing, labels: Sequence[str], period: str) -> list[Check]:
+    size, noise = weighing.problem.size, weighing.noise[weighing.favoured]
+    fewer, no_more = _tails(weighing)
+    # Spreading each count over its own probability makes the residuals normal. The spread is fixed.
+    spread = np.random.default_rng(0).random(size)
+    residual = ndtri(np.clip(fewer + spread * (no_more - fewer), 1e-9, 1 - 1e-9))
+    extreme = [labels[i] for i in np.nonzero(2 * size * np.minimum(no_more, 1 - fewer) < _ALARM)[0]]
+    random = _pattern(residual, period) > _ALARM
+    smooth = size >= 12 and chdtr(size - 4, residual @ residual) < _ALARM / 10
+    correlation = float(noise.weight @ noise.correlation)
+    events = int(weighing.problem.count.sum())
+
+    def check(name: str, passed: bool, good: str, bad: str) -> Check:
+        return Check(name, passed, good if passed else bad)
+
+    checks = [
+        check(
+            "outlying periods",
+            not extreme,
+            "No period is further from the favoured curve than its noise allows.",
+            f"The favoured curve does not fit {listing(extreme or [''])}. Check those counts before quoting dates.",
+        ),
+        check(
+            "residual pattern",
+            random,
+            "The residuals show no leftover pattern over time.",
+            "The residuals still follow a pattern, so intervals may be too narrow. Try longer periods.",
+        ),
+        check(
+            "residual spread",
+            not smooth,
+            "The counts vary at least as much as chance events do.",
+            "The counts are smoother than chance events, so intervals are too wide. Check that they are raw counts.",
+        ),
+        check(
+            "serial dependence",
+            correlation < _PERSISTENT,
+            f"Each period's dependence on the last (correlation {correlation:.2f}) is allowed for.",
+            f"Periods depend heavily on one another (correlation {correlation:.2f}), so the rate may simply "
+            "wander. Read the favoured explanation as a rough description.",
+        ),
+        check(
+            "enough events",
+            events >= _FEW_EVENTS,
+            f"There are {events:,} events in {size:,} periods.",
+            f"With only {events} events, only a very large change could show. Pool groups or use more years.",
+        ),
+    ]
+    if period != "year":
+        checks.append(
+            check(
+                "season",
+                has_yearly_cycle(period, size),
+                "The yearly season is estimated and taken out of the rates.",
+                "Under two years of data cannot separate season from change: what looks like a change may be season.",
+            )
+        )
+    return checks
