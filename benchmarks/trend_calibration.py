@@ -31,6 +31,10 @@ def false_alarm(rng, draw, correlation, overdispersed, period):
     return analyse(counts, period).probability["constant"] < 0.05
 
 
+def constant_favoured(rng):
+    return analyse(simulate.latent(rng, np.full(rng.integers(20, 61), any_mean(rng)))).favoured == "constant"
+
+
 def tripling_found(rng, mean, spread, period="year"):
     rate = (mean or any_mean(rng)) * np.repeat([1.0, 3.0], 18)
     rate = rate if period == "year" else rate * simulate.season(rng, 36)
@@ -47,11 +51,7 @@ def step_covered(rng, what, correlation, spread):
     date, ratio = rng.integers(4, size - 3), rng.choice([1 / 3, 0.5, 1.5, 2, 3])
     rate = any_mean(rng) * np.where(np.arange(size) < date, 1, ratio)
     step = analyse(simulate.latent(rng, rate, correlation, spread)).step
-    return (
-        date - 1 in credible_set(step.dates)
-        if what == "date"
-        else step.ratio.lower <= ratio <= step.ratio.upper
-    )
+    return date - 1 in credible_set(step.dates) if what == "date" else step.ratio.lower <= ratio <= step.ratio.upper
 
 
 def slope_covered(rng, correlation):
@@ -79,21 +79,16 @@ TRIALS = {
         for period in ("year", "month")
         for name, (draw, correlation, overdispersed) in NOISES.items()
     },
+    "Constant favoured when true: Poisson": constant_favoured,
     "Tripling found: Poisson, from 2 a year": partial(tripling_found, mean=2, spread=0.0),
     "Tripling found: Poisson, any mean": partial(tripling_found, mean=None, spread=0.0),
     "Tripling found: 25% extra noise, any mean": partial(tripling_found, mean=None, spread=0.25),
-    "Tripling found: seasonal monthly, any mean": partial(
-        tripling_found, mean=None, spread=0.1, period="month"
-    ),
+    "Tripling found: seasonal monthly, any mean": partial(tripling_found, mean=None, spread=0.1, period="month"),
     "Called a step: fourfold exponential rise": partial(rise_called_step, straight=False),
     "Called a step: fourfold straight rise": partial(rise_called_step, straight=True),
     "Date set holds the step: Poisson": partial(step_covered, what="date", correlation=0.0, spread=0.0),
-    "Date set holds the step: rate correlated .5": partial(
-        step_covered, what="date", correlation=0.5, spread=0.25
-    ),
-    "Interval holds the ratio: rate correlated .5": partial(
-        step_covered, what="ratio", correlation=0.5, spread=0.25
-    ),
+    "Date set holds the step: rate correlated .5": partial(step_covered, what="date", correlation=0.5, spread=0.25),
+    "Interval holds the ratio: rate correlated .5": partial(step_covered, what="ratio", correlation=0.5, spread=0.25),
     "Interval holds the slope: rate correlated .5": partial(slope_covered, correlation=0.5),
 }
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -12,6 +12,7 @@ from firearmstats.cli.incidents import incidents
 from firearmstats.cli.trend import trend
 from firearmstats.core.errors import InputError
 from firearmstats.core.version import VERSION
+from firearmstats.core.wording import printable
 
 app = App(
     name="firearmstats",
@@ -20,7 +21,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for position, command in enumerate((demo, fetch, incidents, trend)):
+_COMMANDS: list[Callable[..., None]] = [demo, fetch, incidents, trend]
+for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 
 
@@ -32,8 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CycloptsError:
         return 2
     except InputError as error:
-        message = "".join(letter if letter.isprintable() else " " for letter in str(error))
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

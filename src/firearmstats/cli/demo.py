@@ -31,9 +31,7 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
     }
     pages = {f"{page}/report.html": result for page, result in results.items()}
     target = Path(folder).expanduser()
-    write_folder(
-        target, {**files, "index.html": index_html("firearmstats demo", _INTRODUCTION, pages).encode()}
-    )
+    write_folder(target, {**files, "index.html": index_html("firearmstats demo", _INTRODUCTION, pages).encode()})
     return target / "index.html"
 
 

@@ -43,13 +43,12 @@ class Choice:
     population: str | None = None
     """Rates per 100,000: `us` (Census estimates), a column, or a file of year and population."""
 
-    def options(self) -> Options:
+    def options(self, measure: str | None = None) -> Options:
         where: dict[str, list[str]] = {}
         for column, values in _pairs("--where", self.where):
-            where.setdefault(column, []).extend(
-                next(csv.reader([values.replace("\n", " ")], skipinitialspace=True))
-            )
+            where.setdefault(column, []).extend(next(csv.reader([values.replace("\n", " ")], skipinitialspace=True)))
         return {
+            "measure": measure,
             "period": self.period,
             "min_killed": self.min_killed,
             "since": self.since,
@@ -76,9 +75,7 @@ class Reading:
         from firearmstats.incidents.reading import read_incidents
 
         columns = dict(_pairs("--column", self.column))
-        return read_incidents(
-            *files, source=self.source, columns=columns, layout=self.layout, sheet=self.sheet
-        )
+        return read_incidents(*files, source=self.source, columns=columns, layout=self.layout, sheet=self.sheet)
 
 
 @Parameter(name="*", group=Group("Output", sort_key=2))

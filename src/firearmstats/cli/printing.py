@@ -7,16 +7,12 @@ import sys
 from typing import TYPE_CHECKING
 
 from firearmstats.cli.options import Output
+from firearmstats.core.wording import printable
 
 if TYPE_CHECKING:
     from firearmstats.core.result import Result
 
 _MOST_ROWS = 70
-
-
-def _plain(text: str) -> str:
-    """Users' text must not reach the terminal as control codes."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def _print_text(result: Result) -> None:
@@ -31,7 +27,7 @@ def _print_text(result: Result) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     wrapped = console.is_terminal
     for paragraph in result.summary.split("\n"):
-        console.print(_plain(paragraph), end="\n\n", soft_wrap=not wrapped, width=100 if wrapped else None)
+        console.print(printable(paragraph), end="\n\n", soft_wrap=not wrapped, width=100 if wrapped else None)
     for name in result.printed:
         cells = to_cells(result.tables[name], _MOST_ROWS)
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -39,15 +35,15 @@ def _print_text(result: Result) -> None:
             width = max(map(len, [*heading.split(), *(row[position] for row in cells.rows)]), default=1)
             table.add_column(heading, justify="right" if numeric else "left", width=width)
         for row in cells.rows:
-            table.add_row(*map(_plain, row))
-        console.print(_plain(result.captions[name]), style="bold", soft_wrap=not wrapped)
+            table.add_row(*map(printable, row))
+        console.print(printable(result.captions[name]), style="bold", soft_wrap=not wrapped)
         # A table wider than the window spills over; squeezing it would cut digits off.
         Console(markup=False, highlight=False, emoji=False, width=400).print(table)
         console.print(f"{cells.omitted:,} more rows: use --out or --json.\n" if cells.omitted else "")
     for check in result.checks:
         if check.passed is False or (check.passed is None and check.name in ("coverage", "date order")):
             label = "Check failed" if check.passed is False else "Note"
-            console.print(_plain(f"{label} ({check.name}): {check.message}"), soft_wrap=not wrapped)
+            console.print(printable(f"{label} ({check.name}): {check.message}"), soft_wrap=not wrapped)
     if result.about_suicide:
         console.print("In a crisis in the United States, call or text 988.")
 

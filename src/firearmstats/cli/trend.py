@@ -29,5 +29,5 @@ def trend(
     """
     from firearmstats.trend.analysis import find_changes
 
-    counts = reading.read(files).count(**{**choice.options(), "measure": measure})
+    counts = reading.read(files).count(**choice.options(measure))
     show(find_changes(counts, as_published=as_published, draws=draws, seed=seed, workers=workers), output)

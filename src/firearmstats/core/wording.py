@@ -27,6 +27,11 @@ def percent(probability: float) -> str:
     return "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
+def printable(text: str) -> str:
+    """Users' text without control codes, which would command a terminal and are illegal in SVG."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def plural(count: int, noun: str) -> str:
     """`1 row`, `2 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -12,9 +12,7 @@ def log_pmf(count: Floats, mean: Floats, dispersion: Floats) -> Floats:
     """Log probabilities. The gamma functions never see the means, so many are cheap."""
     dispersion = np.maximum(dispersion, _AS_POISSON**2)
     size = 1 / dispersion
-    spread = np.where(
-        dispersion > _AS_POISSON, gammaln(count + size) - gammaln(size) - count * np.log(size), 0.0
-    )
+    spread = np.where(dispersion > _AS_POISSON, gammaln(count + size) - gammaln(size) - count * np.log(size), 0.0)
     logs = dispersion * mean
     np.log1p(logs, out=logs)
     logs *= -(count + size)

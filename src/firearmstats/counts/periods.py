@@ -40,25 +40,17 @@ class Calendar:
         """The number of the period that holds each day."""
         days = np.asarray(days, dtype=np.int64)
         if self.period in _MONTHS_IN:
-            return (
-                days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-                // _MONTHS_IN[self.period]
-            )
+            return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) // _MONTHS_IN[self.period]
         return (days - self.week_start) // 7 if self.period == "week" else days
 
     def first_day(self, index: ArrayLike) -> Integers:
         index = np.asarray(index, dtype=np.int64)
         if self.period in _MONTHS_IN:
-            return (
-                (index * _MONTHS_IN[self.period])
-                .astype("datetime64[M]")
-                .astype("datetime64[D]")
-                .astype(np.int64)
-            )
-        return index * 7 + self.week_start if self.period == "week" else index
+            return (index * _MONTHS_IN[self.period]).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+        return np.asarray(index * 7 + self.week_start if self.period == "week" else index)
 
     def last_day(self, index: ArrayLike) -> Integers:
-        return self.first_day(np.asarray(index) + 1) - 1
+        return np.asarray(self.first_day(np.asarray(index) + 1) - 1)
 
     def labels(self, index: ArrayLike) -> list[str]:
         """`2012`, `2012-Q4`, `2012-12`; a week or a day is named by its first date."""

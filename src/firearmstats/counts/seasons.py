@@ -131,9 +131,7 @@ def fit_season(index: Integers, count: Floats, exposure: Floats, period: str) ->
     prior_variance = np.empty(len(frequency))
     for length in np.unique(cycle):
         terms = cycle == length
-        options = np.array(
-            [(scale / harmonic[terms] ** decay) ** 2 for scale in _SCALES for decay in _DECAYS]
-        )
+        options = np.array([(scale / harmonic[terms] ** decay) ** 2 for scale in _SCALES for decay in _DECAYS])
         total = options + noise[terms]
         prior_variance[terms] = options[(np.log(total) + loose[own][terms] ** 2 / total).sum(axis=1).argmin()]
     precision[own] = 1 / prior_variance

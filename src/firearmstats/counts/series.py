@@ -78,19 +78,13 @@ class Counts:
 
     def groups(self) -> dict[str, Counts]:
         parts = self.table.partition_by("group", as_dict=True, include_key=False, maintain_order=True)
-        return {
-            str(name): replace(self, table=part, by=None, definitions={}) for (name,), part in parts.items()
-        }
+        return {str(name): replace(self, table=part, by=None, definitions={}) for (name,), part in parts.items()}
 
     def series(self) -> Series:
         known = self.table.filter(pl.col("count").is_not_null(), pl.col("exposure") > 0)
         coverage = known["exposure"].to_numpy()
         exposure = coverage * known["population"].to_numpy() / PEOPLE if self.per_head else coverage
-        return Series(
-            known["index"].to_numpy(), known["count"].to_numpy().astype(np.float64), coverage, exposure
-        )
+        return Series(known["index"].to_numpy(), known["count"].to_numpy().astype(np.float64), coverage, exposure)
 
     def __repr__(self) -> str:
-        return (
-            f"{self.measure} by {self.calendar.period}, from {self.origin.title}\n{self.table.drop('index')}"
-        )
+        return f"{self.measure} by {self.calendar.period}, from {self.origin.title}\n{self.table.drop('index')}"

@@ -25,6 +25,4 @@ def census_population(by_state: bool) -> pl.DataFrame:
         table = pl.read_csv((folder / "us_population_yearly.csv").read_bytes())
     newest = table.filter(pl.col("year") == pl.col("year").max())
     carried = [newest.with_columns(pl.col("year") + ahead) for ahead in range(1, YEARS_CARRIED + 1)]
-    return (
-        pl.concat([table, *carried]).with_columns(population=pl.col("thousands") * 1000.0).drop("thousands")
-    )
+    return pl.concat([table, *carried]).with_columns(population=pl.col("thousands") * 1000.0).drop("thousands")

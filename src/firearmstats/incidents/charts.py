@@ -15,21 +15,15 @@ def _bars(totals: pl.DataFrame, calendar: Calendar, column: str, noun: str) -> C
     rows = totals.select(time_values(calendar, index), "partial", value=column).filter(pl.col("value") > 0)
     chart = (
         alt.Chart(data(rows), width=WIDTH, height=HEIGHT - 40)
-        .mark_rule(
-            strokeWidth=alt.ExprRef(f"max(0.6, min(40, 0.7 * width / {totals.height + 1}))"), aria=False
-        )
+        .mark_rule(strokeWidth=alt.ExprRef(f"max(0.6, min(40, 0.7 * width / {totals.height + 1}))"), aria=False)
         .encode(
             x=time_axis(calendar, index),
-            y=alt.Y(
-                "value:Q", title=noun.capitalize(), axis=alt.Axis(tickCount=6, domain=False, ticks=False)
-            ),
+            y=alt.Y("value:Q", title=noun.capitalize(), axis=alt.Axis(tickCount=6, domain=False, ticks=False)),
             color=alt.condition("datum.partial", alt.value("#a9cde3"), alt.value(BLUE)),
         )
     )
     note = (
-        "A pale bar is a partial period or a lower bound."
-        if totals["partial"].any()
-        else "Every period is complete."
+        "A pale bar is a partial period or a lower bound." if totals["partial"].any() else "Every period is complete."
     )
     return finish(chart, f"{noun.capitalize()} by {calendar.period}", note)
 
@@ -47,9 +41,7 @@ def _frequency_and_severity(totals: pl.DataFrame, calendar: Calendar) -> Chart:
             title=f"Incidents in the {calendar.period}",
             axis=alt.Axis(tickMinStep=1, tickCount=7, grid=False),
         ),
-        y=alt.Y(
-            "severity:Q", title="Deaths per incident", axis=alt.Axis(tickCount=6, domain=False, ticks=False)
-        ),
+        y=alt.Y("severity:Q", title="Deaths per incident", axis=alt.Axis(tickCount=6, domain=False, ticks=False)),
     )
     layers = [
         base.mark_circle(color=BLUE, size=60, opacity=0.6, stroke=GREY, strokeWidth=0.4, aria=False),
@@ -57,7 +49,7 @@ def _frequency_and_severity(totals: pl.DataFrame, calendar: Calendar) -> Chart:
         .encode(text="period:N")
         .transform_filter(f"datum.rank <= {_LABELLED}"),
     ]
-    chart = alt.LayerChart(data(rows), layers, width=WIDTH, height=HEIGHT)
+    chart = alt.LayerChart(data=data(rows), layer=layers, width=WIDTH, height=HEIGHT)
     return finish(
         chart,
         "Frequency against severity",
@@ -69,10 +61,7 @@ def incident_charts(periods: pl.DataFrame, calendar: Calendar, noun: str) -> dic
     """Groups, if any, are added together."""
     counted = noun.replace(" ", "_")
     totals = periods.group_by("index", "period", maintain_order=True).agg(
-        *(
-            pl.when(pl.col(name).count() > 0).then(pl.col(name).sum())
-            for name in {"killed", "incidents", counted}
-        ),
+        *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in {"killed", "incidents", counted}),
         partial=(pl.col("exposure").max() < 1) | pl.col("lower_bound").any(),
     )
     charts: dict[str, Chart] = {}

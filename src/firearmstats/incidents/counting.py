@@ -31,9 +31,7 @@ _MEASURES = {
 _SELF_HARM = r"(?i)suicid|self.harm|\bX(6\d|7\d|8[0-4])\b"
 
 
-def _with_measure(
-    files: Sequence[Records], frame: pl.DataFrame, measure: str | None
-) -> tuple[pl.DataFrame, str, str]:
+def _with_measure(files: Sequence[Records], frame: pl.DataFrame, measure: str | None) -> tuple[pl.DataFrame, str, str]:
     """The frame, the quantity in it to add up, and the noun for that quantity."""
     first = files[0]
     held = [name for name in ("count", "killed", "injured") if f"@{name}" in frame.columns]
@@ -41,11 +39,7 @@ def _with_measure(
     noun = first.source.noun
     if first.source is OTHER and first.native and "count" in first.roles:
         named = first.roles["count"][0]
-        noun = (
-            "events"
-            if key(named) in ("count", "counts", "n", "value", "y")
-            else named.replace("_", " ").lower()
-        )
+        noun = "events" if key(named) in ("count", "counts", "n", "value", "y") else named.replace("_", " ").lower()
     nouns = {"count": first.source.called or noun, "killed": "deaths", "injured": "people injured"}
     own = [name for name in frame.columns if not name.startswith("@")]
     if measure is None and held:
@@ -58,14 +52,10 @@ def _with_measure(
         gap = pl.col("@killed gap") | pl.col("@injured gap")
         return frame.with_columns(total.alias("@other"), gap.alias("@other gap")), "other", "victims"
     if measure is None or find_column(own, measure) is None:
-        problem = (
-            "It is not clear which column to count." if measure is None else f"The data have no {measure!r}."
-        )
+        problem = "It is not clear which column to count." if measure is None else f"The data have no {measure!r}."
         raise InputError(f"{problem} Give --measure one of these columns: {listing(own, 40)}.")
     pieces = [
-        read_quantity(
-            r.table, [r.table.require(measure)], r.frame["@outcome"] == KEPT, strict=r.native is not None
-        )
+        read_quantity(r.table, [r.table.require(measure)], r.frame["@outcome"] == KEPT, strict=r.native is not None)
         for r in files
     ]
     values, gaps = pl.concat(pieces)
@@ -81,14 +71,10 @@ def populations(
     first, chosen, grid = files[0], selection.population, counted.table.select("@group", "index")
     own = [name for name in frame.columns if not name.startswith("@")]
     if isinstance(chosen, str) and find_column(own, chosen):
-        frame = frame.with_columns(
-            to_numbers(frame[resolve_column(frame, chosen)], whole=True).alias("@population")
-        )
+        frame = frame.with_columns(to_numbers(frame[resolve_column(frame, chosen)], whole=True).alias("@population"))
     elif isinstance(chosen, str) and key(chosen) == denominators.CENSUS:
         if not denominators.census_suits(selection):
-            raise InputError(
-                "The bundled populations are for the nation and states only. Give a table of your own."
-            )
+            raise InputError("The bundled populations are for the nation and states only. Give a table of your own.")
         return denominators.from_census(selection, counted.calendar, grid), census.CREDIT, []
     elif chosen is not None:
         people, origin = denominators.from_table(chosen, selection, counted.calendar, grid)
@@ -98,12 +84,7 @@ def populations(
         labels = first.labels if first.native else own
         return denominators.from_column(frame, labels, selection, counted.calendar, grid), "", []
     national = first.source is not OTHER and first.source is not WONDER
-    if (
-        national
-        and "@state" in frame.columns
-        and not selection.by
-        and "state" not in map(key, selection.where)
-    ):
+    if national and "@state" in frame.columns and not selection.by and "state" not in map(key, selection.where):
         national = frame["@state"].n_unique() >= 10
     if national and denominators.census_suits(selection):
         return denominators.from_census(selection, counted.calendar, grid), census.CREDIT, []
@@ -126,23 +107,15 @@ def missing_period_checks(table: pl.DataFrame) -> list[Check]:
     absent = table.filter(pl.col("rows").is_null(), pl.col("exposure") == 0)
     if absent.is_empty():
         return []
-    names = (
-        absent.select(pl.concat_str("@group", "period", separator=" ").str.strip_chars())
-        .to_series()
-        .to_list()
-    )
-    message = (
-        f"There is no row for {listing(names)}: unknown, not zero. If nothing happened then, add rows with 0."
-    )
+    names = absent.select(pl.concat_str("@group", "period", separator=" ").str.strip_chars()).to_series().to_list()
+    message = f"There is no row for {listing(names)}: unknown, not zero. If nothing happened then, add rows with 0."
     return [Check("missing periods", False, message)]
 
 
 def _about_suicide(files: Sequence[Records], counted: Tally, noun: str) -> bool:
     first = files[0]
     words = [noun, *(records.origin.name for records in files), *first.table.cells.columns[:12]]
-    words += [
-        value for label in first.labels for value in counted.kept[label].drop_nulls().unique().head(200)
-    ]
+    words += [value for label in first.labels for value in counted.kept[label].drop_nulls().unique().head(200)]
     if first.source is WONDER and not any("cause" in label.casefold() for label in first.labels):
         words += first.frame.filter(pl.col("@day").is_null()).to_series().drop_nulls().to_list()
     return bool(pl.Series(words).str.contains(_SELF_HARM).any())
@@ -190,9 +163,7 @@ def _count_once(files: Sequence[Records], frame: pl.DataFrame, selection: Select
         denominators.require_complete(table)
     impossible = table.filter(pl.col("exposure") == 0, pl.col("count") > 0)
     if impossible.height:
-        raise InputError(
-            f"{impossible['period'][0]} has a count above zero but no exposure. Correct one of them."
-        )
+        raise InputError(f"{impossible['period'][0]} has a count above zero but no exposure. Correct one of them.")
     origin = describe_origin(files, counted, selection, noun, gap_checks(counted.table, quantity, noun))
     origin = replace(
         origin,
@@ -222,9 +193,7 @@ def count(files: Sequence[Records], frame: pl.DataFrame, selection: Selection) -
     if files[0].native is None and "@killed" not in frame.columns:
         message = f"{source.definition_note}, and this copy has no number killed to correct for it. Get the full file."
         checks = (*counts.origin.checks, Check("definition", False, message))
-        return replace(
-            counts, origin=replace(counts.origin, checks=checks, notes=(message, *counts.origin.notes))
-        )
+        return replace(counts, origin=replace(counts.origin, checks=checks, notes=(message, *counts.origin.notes)))
     definitions = {
         name: counts
         if (selection.min_killed or 0) == least
@@ -235,9 +204,7 @@ def count(files: Sequence[Records], frame: pl.DataFrame, selection: Selection) -
     def noted(these: Counts, least: int | None) -> Counts:
         held = (least or 0) >= (source.fixed_threshold or 0)
         effect = (
-            "so one threshold is held throughout"
-            if held
-            else "so the later counts are inflated against the earlier"
+            "so one threshold is held throughout" if held else "so the later counts are inflated against the earlier"
         )
         note = f"{source.definition_note}, {effect}."
         checks = (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -36,10 +37,7 @@ class Coverage:
     def exposure(self, calendar: Calendar, index: Integers) -> Floats:
         """The share of each period that is covered."""
         first, last = calendar.first_day(index), calendar.last_day(index)
-        days = [
-            np.clip(np.minimum(last, end) - np.maximum(first, start) + 1, 0, None)
-            for start, end in self.spans
-        ]
+        days = [np.clip(np.minimum(last, end) - np.maximum(first, start) + 1, 0, None) for start, end in self.spans]
         return np.asarray(np.sum(days, axis=0) / (last - first + 1))
 
 
@@ -65,14 +63,8 @@ def _too_quiet(silence: int, nearby: Integers) -> bool:
 
 def _file_spans(frame: pl.DataFrame) -> list[Integers]:
     """The distinct days of events in each stretch that the files cover without a break."""
-    listed = (
-        frame.filter(IS_KEPT | pl.col("@outcome").is_in([OVERLAP, SUPERSEDED]))
-        .select("@file", "@day")
-        .unique()
-    )
-    files = sorted(
-        (np.sort(part["@day"].to_numpy()) for part in listed.partition_by("@file")), key=lambda d: d[0]
-    )
+    listed = frame.filter(IS_KEPT | pl.col("@outcome").is_in([OVERLAP, SUPERSEDED])).select("@file", "@day").unique()
+    files = sorted((np.sort(part["@day"].to_numpy()) for part in listed.partition_by("@file")), key=lambda d: d[0])
     stretches = files[:1]
     for days in files[1:]:
         silence = int(days[0] - stretches[-1][-1])
@@ -127,22 +119,14 @@ def event_coverage(frame: pl.DataFrame, source: Source, calendar: Calendar, sele
     )
     opening = f"Coverage starts on {day_text(spans[0][0])}, {reason}, and ends on {day_text(spans[-1][1])}"
     if through is None:
-        message = (
-            f"{opening}, at the last event. If the list was complete to a later day, give it with --through."
-        )
+        message = f"{opening}, at the last event. If the list was complete to a later day, give it with --through."
         checks = [Check("coverage", None, message)]
     elif _too_quiet(through - last_event, stretches[-1][::-1]):
-        message = (
-            f"{opening}, but the last event is on {day_text(last_event)}. Check that --through is right."
-        )
+        message = f"{opening}, but the last event is on {day_text(last_event)}. Check that --through is right."
         checks = [Check("coverage", False, message)]
     else:
         checks = [Check("coverage", True, f"{opening}, as you asked.")]
-    if holes := [
-        f"{day_text(a[1] + 1)} to {day_text(b[0] - 1)}"
-        for a, b in zip(spans, spans[1:], strict=False)
-        if b[0] > a[1] + 1
-    ]:
+    if holes := [f"{day_text(a[1] + 1)} to {day_text(b[0] - 1)}" for a, b in pairwise(spans) if b[0] > a[1] + 1]:
         message = f"No file covers {listing(holes)}, so that time counts as unknown. Add the missing file."
         checks.append(Check("gaps between files", False, message))
     return Coverage(spans, checks)
@@ -184,8 +168,6 @@ def count_coverage(
     message = f"Coverage starts on {day_text(start)} and ends on {day_text(end)}."
     sure = through is not None or fixed_end
     advice = (
-        ""
-        if sure
-        else f" The last {native.period} is taken as whole; if it is not, give its last day with --through."
+        "" if sure else f" The last {native.period} is taken as whole; if it is not, give its last day with --through."
     )
     return frame, Coverage([(start, end)], [Check("coverage", sure or None, message + advice), *checks])

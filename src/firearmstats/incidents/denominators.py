@@ -20,9 +20,7 @@ from firearmstats.tables.numbers import to_numbers
 from firearmstats.tables.reading import TableLike, read_table
 
 CENSUS = "us"
-_SPLITS_PEOPLE = (
-    r"(?i)\b(sex|gender|race|ages?|hispanic|ethnicity|county|state|region|division|urbanization|city)\b"
-)
+_SPLITS_PEOPLE = r"(?i)\b(sex|gender|race|ages?|hispanic|ethnicity|county|state|region|division|urbanization|city)\b"
 _SHARES_PEOPLE = r"(?i)cause|intent|mechanism|manner|method|weapon|icd|place of death|weekday|autopsy"
 
 
@@ -30,9 +28,7 @@ def from_column(
     frame: pl.DataFrame, labels: Sequence[str], selection: Selection, calendar: Calendar, grid: pl.DataFrame
 ) -> pl.Series:
     """Add up the file's own populations. One that repeats, as for each cause of death, counts once."""
-    wanted = {
-        name: values for name, values in selection.wanted().items() if not re.search(_SHARES_PEOPLE, name)
-    }
+    wanted = {name: values for name, values in selection.wanted().items() if not re.search(_SHARES_PEOPLE, name)}
     rows = without_totals(apply_filters(frame, wanted)[0], labels).filter(IS_KEPT)
     on = ["index"] if re.search(_SHARES_PEOPLE, selection.by or "") else ["@group", "index"]
     strata = [name for name in labels if re.search(_SPLITS_PEOPLE, name.replace("_", " "))]
@@ -49,9 +45,7 @@ def from_column(
 
 def _spread(yearly: pl.DataFrame, calendar: Calendar, grid: pl.DataFrame) -> pl.Series:
     """Yearly figures stand at mid-year, and periods between them are interpolated."""
-    known = {
-        group: part.sort("year") for (group,), part in yearly.partition_by("@group", as_dict=True).items()
-    }
+    known = {group: part.sort("year") for (group,), part in yearly.partition_by("@group", as_dict=True).items()}
     years = Calendar("year")
     pieces = []
     for (group,), part in grid.partition_by("@group", as_dict=True, maintain_order=True).items():
@@ -77,9 +71,7 @@ def _for_selection(table: pl.DataFrame, selection: Selection) -> pl.DataFrame:
     for name, values in selection.wanted().items():
         if key(name) in columns:
             spellings = [(key(name) == "state" and state_name(value)) or value for value in values]
-            table = table.filter(
-                pl.col(columns[key(name)]).str.to_lowercase().is_in([s.lower() for s in spellings])
-            )
+            table = table.filter(pl.col(columns[key(name)]).str.to_lowercase().is_in([s.lower() for s in spellings]))
     by = columns.get(key(selection.by or ""))
     group = pl.col(by).str.to_lowercase() if by else pl.lit("")
     whole = pl.when(~pl.col("population").has_nulls()).then(pl.col("population").sum())
@@ -87,17 +79,14 @@ def _for_selection(table: pl.DataFrame, selection: Selection) -> pl.DataFrame:
 
 
 def _joined(yearly: pl.DataFrame, selection: Selection, calendar: Calendar, grid: pl.DataFrame) -> pl.Series:
-    return _spread(
-        _for_selection(yearly, selection), calendar, grid.with_columns(pl.col("@group").str.to_lowercase())
-    )
+    return _spread(_for_selection(yearly, selection), calendar, grid.with_columns(pl.col("@group").str.to_lowercase()))
 
 
 def census_suits(selection: Selection) -> bool:
     """National and state totals are the wrong denominator for a city, a race or an age."""
     names = [*selection.where, selection.by or ""]
     return not any(
-        key(name) != "state" and re.search(f"{_SPLITS_PEOPLE}|location", name.replace("_", " "))
-        for name in names
+        key(name) != "state" and re.search(f"{_SPLITS_PEOPLE}|location", name.replace("_", " ")) for name in names
     )
 
 

@@ -58,28 +58,20 @@ def _summary(counted: Tally, title: str, noun: str, selection: Selection, hidden
     ]
     first, last = table["period"][0], table["period"][-1]
     span = f"In {first}" if first == last else f"From {first} to {last}"
-    lines = [
-        f"{span}, the data from {title}{scope(selection)} hold {listing(totals or ['no known counts'])}."
-    ]
+    lines = [f"{span}, the data from {title}{scope(selection)} hold {listing(totals or ['no known counts'])}."]
     if "killed" in table.columns and table["killed"].sum():
         by_period = table.group_by("period", maintain_order=True).agg(pl.col("killed").sum())
         worst = by_period.row(by_period["killed"].arg_max() or 0)
         lines[0] += f" The most deaths were in {worst[0]} ({worst[1]:,})."
-        if (
-            "count" in table.columns
-            and noun == "incidents"
-            and table["count"].sum()
-            and not table["killed gap"].sum()
-        ):
+        if "count" in table.columns and noun == "incidents" and table["count"].sum() and not table["killed gap"].sum():
             lines[0] += (
-                f" On average {number(float(table['killed'].sum()) / float(table['count'].sum()))} were killed in an incident."
+                f" On average {number(float(table['killed'].sum()) / float(table['count'].sum()))} were "
+                "killed in an incident."
             )
     left_out = [f"{count:,} ({outcome})" for outcome, count in counted.rows.rows() if outcome != KEPT]
     read = plural(int(counted.rows["count"].sum()), "row")
     lines.append(
-        f"Of {read}, these were left out: {listing(left_out, 12)}."
-        if left_out
-        else f"Every row was counted ({read})."
+        f"Of {read}, these were left out: {listing(left_out, 12)}." if left_out else f"Every row was counted ({read})."
     )
     return lines
 
@@ -111,9 +103,7 @@ def explore(files: Sequence[Records], frame: pl.DataFrame, selection: Selection)
         )
     notes = list(origin.notes)
     if source.definition_note and (selection.min_killed or 0) < (source.fixed_threshold or 0):
-        notes.insert(
-            0, f"{source.definition_note}; to compare years, use --min-killed {source.fixed_threshold}."
-        )
+        notes.insert(0, f"{source.definition_note}; to compare years, use --min-killed {source.fixed_threshold}.")
     lines = _summary(counted, origin.title, source.noun, selection, hidden)
     totals = periods.with_columns(index=counted.table["index"])
     group = None if selection.by is None else selection.by if selection.by not in periods.columns else "group"
@@ -124,7 +114,10 @@ def explore(files: Sequence[Records], frame: pl.DataFrame, selection: Selection)
         return incident_charts(totals, counted.calendar, source.noun)
 
     return Result(
-        title=f"{source.noun.capitalize() if 'count' in counted.table.columns else 'Deaths'} by {counted.calendar.period}: {origin.title}",
+        title=(
+            f"{source.noun.capitalize() if 'count' in counted.table.columns else 'Deaths'} by "
+            f"{counted.calendar.period}: {origin.title}"
+        ),
         summary="\n".join([*lines, *([" ".join(notes)] if notes else [])]),
         tables={
             "periods": periods.rename({"@group": group}) if group else periods.drop("@group"),

@@ -43,9 +43,7 @@ def _download(url: str, timeout: float) -> bytes:
             if response.length:
                 raise OSError("the connection closed early")
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise InputError(
-            f"Could not download {url}: {error}. Nothing was changed. Try again later."
-        ) from error
+        raise InputError(f"Could not download {url}: {error}. Nothing was changed. Try again later.") from error
     return bytes(content)
 
 
@@ -75,22 +73,16 @@ def fetch(
     target = Path(out or default_name).expanduser()
     target = target / default_name if target.is_dir() else target
     if target.suffix.lower() != ".csv":
-        raise InputError(
-            f"The download is a CSV file, so {target} must end in .csv or be an existing folder."
-        )
+        raise InputError(f"The download is a CSV file, so {target} must end in .csv or be an existing folder.")
     earlier = read_bytes(target) if target.exists() else None
     old = None if earlier is None else _as_source(earlier, target.name, declared)
     if earlier is not None and old is None:
-        raise InputError(
-            f"{target} exists and is not a copy of {declared.title}'s list. Choose another --out."
-        )
+        raise InputError(f"{target} exists and is not a copy of {declared.title}'s list. Choose another --out.")
     url = url or ADDRESSES[source]
     content = _download(url, timeout)
     new = _as_source(content, target.name, declared)
     if new is None:
-        raise InputError(
-            f"{url} did not send {declared.title}'s list; it may be an error page. Nothing was changed."
-        )
+        raise InputError(f"{url} did not send {declared.title}'s list; it may be an error page. Nothing was changed.")
     days = new.frame.filter(IS_KEPT)["@day"].to_numpy()
     if old and len(days) < (1 - _SHRINKAGE_ALLOWED) * (before := old.frame.filter(IS_KEPT).height):
         raise InputError(

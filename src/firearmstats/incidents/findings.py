@@ -66,9 +66,7 @@ def hides_suppressed_rows(records: Records) -> bool:
     """CDC WONDER says so in the notes at the foot of an export."""
     notes = records.frame.filter(pl.col("@outcome") == outcomes.NOTE).select(pl.exclude("^@.*$"))
     text = " ".join(cell for row in notes.rows() for cell in row if cell)
-    return bool(
-        records.labels and re.search(r"(?i)show suppressed: false|rows with suppressed \w+ are hidden", text)
-    )
+    return bool(records.labels and re.search(r"(?i)show suppressed: false|rows with suppressed \w+ are hidden", text))
 
 
 def suppressed_cells(records: Records) -> int:
@@ -90,9 +88,7 @@ def file_checks(files: Sequence[Records]) -> list[Check]:
     columns = f", with {listing(used)}" if used else ""
     checks = [Check("source", True, f"Read {first.source.title}{sheet} as {kind}{columns}.")]
     if first.roles.get("killed", [""])[0].casefold().replace("_", " ") == "total number of fatalities":
-        message = (
-            "This copy lacks the columns for victims alone, so killed includes shooters. Get the full file."
-        )
+        message = "This copy lacks the columns for victims alone, so killed includes shooters. Get the full file."
         checks.append(Check("victims", False, message))
     for records in files:
         dates = records.dates
@@ -112,7 +108,9 @@ def file_checks(files: Sequence[Records]) -> list[Check]:
         if records.swapped_rows:
             checks.append(Check("swapped dates", False, swapped_message(records)))
     if any(map(hides_suppressed_rows, files)):
-        message = "The export hides suppressed rows (under 10 deaths), so totals are a lower bound. Export fewer groupings."
+        message = (
+            "The export hides suppressed rows (under 10 deaths), so totals are a lower bound. Export fewer groupings."
+        )
         checks.append(Check("suppressed rows", False, message))
     if cells := sum(map(suppressed_cells, files)):
         message = f"{plural(cells, 'suppressed count')} stay unknown, so totals that include them are a lower bound."

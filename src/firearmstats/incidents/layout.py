@@ -24,18 +24,14 @@ def label_columns(cells: pl.DataFrame, roles: Roles, dated_by: set[str]) -> tupl
         if column.name in spoken_for or re.search(_NOT_A_LABEL, column.name):
             continue
         text = column.filter(~column.str.contains(UNKNOWN) & ~column.str.contains(SUPPRESSED))
-        if re.search(_NUMBERED_LABEL, column.name.replace("_", " ")) or to_numbers(text).count() < 0.8 * len(
-            text
-        ):
+        if re.search(_NUMBERED_LABEL, column.name.replace("_", " ")) or to_numbers(text).count() < 0.8 * len(text):
             labels.append(column.name)
         elif len(text):
             quantities.append(column.name)
     return labels, quantities
 
 
-def choose_layout(
-    cells: pl.DataFrame, native: Calendar, days: pl.Series, roles: Roles, dated_by: set[str]
-) -> str:
+def choose_layout(cells: pl.DataFrame, native: Calendar, days: pl.Series, roles: Roles, dated_by: set[str]) -> str:
     """Rows are counts if a column says so, or if they fill a grid of periods and groups, about once each."""
     if "count" in roles:
         return "counts"

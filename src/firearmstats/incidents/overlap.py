@@ -50,15 +50,10 @@ def _without_shared_events(frame: pl.DataFrame, newer: pl.DataFrame, identity: l
     days = [rows["@day"].to_numpy() for rows in (kept, kept_newer)]
     covered = pl.col("@day").is_between(max(d.min() for d in days), min(d.max() for d in days))
     if "@state" in kept.columns and "@state" in newer.columns:
-        covered &= (
-            pl.col("@state").is_in(kept_newer["@state"].unique().implode()) | pl.col("@state").is_null()
-        )
+        covered &= pl.col("@state").is_in(kept_newer["@state"].unique().implode()) | pl.col("@state").is_null()
     inside = kept.filter(covered)
     matched = inside["@row"].is_in(shared).sum()
-    if (
-        matched >= max(10, _SAME_LIST * inside.height)
-        and kept_newer.filter(covered).height >= 0.95 * inside.height
-    ):
+    if matched >= max(10, _SAME_LIST * inside.height) and kept_newer.filter(covered).height >= 0.95 * inside.height:
         return leave_out(frame, covered, SUPERSEDED)
     return frame
 
@@ -71,10 +66,6 @@ def _cell(records: Records) -> pl.Expr:
         for name in sorted(records.labels, key=key)
     ]
     return pl.struct("@day", *labels).alias("@cell")
-
-
-def _quantity(records: Records) -> list[str]:
-    return [name for name in ("@count", "@killed", "@injured") if name in records.frame.columns][:1]
 
 
 def _without_repeated_counts(records: Records, native: Calendar) -> pl.DataFrame:
@@ -92,17 +83,13 @@ def _without_repeated_counts(records: Records, native: Calendar) -> pl.DataFrame
     return frame
 
 
-def _without_shared_counts(
-    frame: pl.DataFrame, older: Records, newer: Records, kept: pl.DataFrame
-) -> pl.DataFrame:
+def _without_shared_counts(frame: pl.DataFrame, older: Records, newer: Records, kept: pl.DataFrame) -> pl.DataFrame:
     names = f"{older.origin.name} and {newer.origin.name}"
     if not frame.filter(IS_KEPT)["@day"].is_in(kept["@day"].unique().implode()).any():
         return frame
     if sorted(map(key, older.labels)) != sorted(map(key, newer.labels)):
-        raise InputError(
-            f"{names} cover the same periods but group their rows differently. Read one at a time."
-        )
-    quantity = [name for name in _quantity(older) if name in kept.columns]
+        raise InputError(f"{names} cover the same periods but group their rows differently. Read one at a time.")
+    quantity = [name for name in ("@count", "@killed", "@injured") if name in frame and name in kept][:1]
     shared = frame.filter(IS_KEPT).select("@row", _cell(older), *quantity)
     shared = shared.join(kept.select(_cell(newer), *quantity), on="@cell")
     for name in quantity:
@@ -125,9 +112,7 @@ def _require_one_kind(files: Sequence[Records]) -> None:
                 "define incidents differently. Read one at a time, or pass --source if they are the same."
             )
         if other.native != first.native:
-            kinds = [
-                f"counts by {r.native.period}" if r.native else "a list of events" for r in (first, other)
-            ]
+            kinds = [f"counts by {r.native.period}" if r.native else "a list of events" for r in (first, other)]
             raise InputError(f"{names} hold {kinds[0]} and {kinds[1]}. Read one at a time, or pass --layout.")
 
 
@@ -147,9 +132,7 @@ def join_files(files: Sequence[Records]) -> pl.DataFrame:
             if records.native:
                 frame = _without_shared_counts(frame, records, files[other], newer.filter(IS_KEPT))
             else:
-                frame = _without_shared_events(
-                    frame, files[other].frame, _event_identity(records, files[other])
-                )
+                frame = _without_shared_events(frame, files[other].frame, _event_identity(records, files[other]))
         done[position] = frame
     spelling: dict[str, str] = {}
     aligned = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files as package_files
-from typing import TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
@@ -47,7 +47,8 @@ class Options(_CountOptions, total=False):
 def _selection(options: Options) -> Selection:
     if (options.get("min_killed") or 0) < 0:
         raise InputError("min_killed cannot be negative. Use 0 to count every incident.")
-    return Selection(**{**options, "where": options.get("where") or {}})
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    return Selection(**given)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,11 +70,7 @@ class Incidents:
     @property
     def table(self) -> pl.DataFrame:
         """The kept rows: `date`, and whichever of `state`, `count`, `killed`, `injured` and `age` exist."""
-        names = [
-            name
-            for name in ("state", "count", "killed", "injured", "age")
-            if f"@{name}" in self.frame.columns
-        ]
+        names = [name for name in ("state", "count", "killed", "injured", "age") if f"@{name}" in self.frame.columns]
         return self.frame.filter(IS_KEPT).select(
             pl.col("@day").cast(pl.Date).alias("date"), *(pl.col(f"@{name}").alias(name) for name in names)
         )
@@ -127,9 +124,7 @@ def read_incidents(
     if tables and not flat:
         raise InputError("The list of files is empty.")
     read = [read_table(item, score, sheet) for item in flat] or [
-        parse_table(
-            (package_files("firearmstats.incidents") / "data" / _BUNDLED).read_bytes(), _BUNDLED, score
-        )
+        parse_table((package_files("firearmstats.incidents") / "data" / _BUNDLED).read_bytes(), _BUNDLED, score)
     ]
     files = tuple(read_records(table, BY_NAME.get(source or ""), columns or {}, layout) for table in read)
     return Incidents(files, join_files(files))

@@ -117,14 +117,10 @@ def _states(table: Table, source: Source, roles: Roles) -> pl.Series | None:
     if "state" in roles:
         states = table.cells[roles["state"][0]]
         if source.numbered_states:
-            states = states.str.replace(r"\.0$", "").replace(
-                {str(n): code for n, code in enumerate(STATES, 1)}
-            )
+            states = states.str.replace(r"\.0$", "").replace({str(n): code for n, code in enumerate(STATES, 1)})
         return state_names(states)
     # Mother Jones has two columns named location; the one that ends in states is the place.
-    places = [
-        table.cells[name] for name in table.cells.columns if name.casefold().startswith(("location", "place"))
-    ]
+    places = [table.cells[name] for name in table.cells.columns if name.casefold().startswith(("location", "place"))]
     found = [states_of_places(column) for column in places]
     best = max(found, key=lambda states: states.count(), default=None)
     return best if best is not None and best.count() else None
@@ -137,20 +133,14 @@ def _measurements(table: Table, roles: Roles, used: pl.Series, strict: bool) -> 
             added[f"@{role}"], added[f"@{role} gap"] = read_quantity(table, roles[role], used, strict)
     if "age" in roles:
         ages = pl.DataFrame([to_numbers(table.cells[column]).alias(column) for column in roles["age"]])
-        added["@age"] = ages.select(
-            pl.mean_horizontal(pl.when(pl.all().is_between(1, 120)).then(pl.all()))
-        ).to_series()
+        added["@age"] = ages.select(pl.mean_horizontal(pl.when(pl.all().is_between(1, 120)).then(pl.all()))).to_series()
     for role in ("population", "exposure"):
         if role in roles and (strict or role == "population"):
             text = table.cells[roles[role][0]].set(~used, None)
             values = added[f"@{role}"] = to_numbers(text, whole=role == "population")
-            wrong = (
-                (values < 0) if role == "population" else (values.is_null() & used) | (values < 0)
-            ).arg_true()
+            wrong = ((values < 0) if role == "population" else (values.is_null() & used) | (values < 0)).arg_true()
             if len(wrong):
-                raise InputError(
-                    f"{table.place(wrong[0], text.name)}: the {role} must be a number from zero up."
-                )
+                raise InputError(f"{table.place(wrong[0], text.name)}: the {role} must be a number from zero up.")
     return added
 
 
@@ -170,9 +160,7 @@ def _merge_repeats(frame: pl.DataFrame, source: Source, roles: Roles) -> pl.Data
     named = pl.col(roles["id"][0]).is_not_null() if source is OTHER else identity[0].is_not_null()
     if source.row_per_shooter and "@age" in frame.columns:
         frame = frame.with_columns(pl.col("@age").mean().over(incident))
-    return leave_out(
-        frame, ~incident.is_first_distinct() & named, SAME_INCIDENT if source.row_per_shooter else REPEAT
-    )
+    return leave_out(frame, ~incident.is_first_distinct() & named, SAME_INCIDENT if source.row_per_shooter else REPEAT)
 
 
 def _has_mother_jones_threshold(frame: pl.DataFrame) -> bool:
@@ -191,9 +179,7 @@ def _refuse_future(frame: pl.DataFrame, table: Table, column: str) -> None:
         raise InputError(f"{place}: {day_text(future['@day'][0])} is in the future. Correct the date.")
 
 
-def read_records(
-    table: Table, source: Source | None, chosen: Mapping[str, str], layout: str | None
-) -> Records:
+def read_records(table: Table, source: Source | None, chosen: Mapping[str, str], layout: str | None) -> Records:
     declared = source or recognise(table.cells.columns)
     if len(table.sheets) > 1 and declared is OTHER:
         raise InputError(
@@ -211,11 +197,9 @@ def read_records(
     assert native is not None
     dated_by = {column for role in _DATE_ROLES for column in roles.get(role, ())}
     layout = (
-        layout
-        or declared.layout
-        or choose_layout(table.cells.filter(used), native, days.filter(used), roles, dated_by)
+        layout or declared.layout or choose_layout(table.cells.filter(used), native, days.filter(used), roles, dated_by)
     )
-    labels = []
+    labels: list[str] = []
     if layout == "counts":
         labels, quantities = label_columns(table.cells.filter(used), roles, dated_by)
         if len(quantities) == 1 and not {"count", "killed", "injured"} & roles.keys():

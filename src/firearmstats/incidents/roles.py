@@ -94,9 +94,7 @@ def find_roles(table: Table, source: Source, chosen: Mapping[str, str]) -> Roles
     for role in _NEAR_SPELLINGS:
         taken = {column for columns in roles.values() for column in columns}
         settled = (
-            role in roles
-            or (role == "year" and "date" in roles)
-            or (role == "date" and source.layout == "counts")
+            role in roles or (role == "year" and "date" in roles) or (role == "date" and source.layout == "counts")
         )
         if not settled and (near := _near_match(table, role, taken)):
             roles[role] = near

@@ -13,7 +13,7 @@ import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
-from firearmstats.core.wording import listing
+from firearmstats.core.wording import listing, printable
 from firearmstats.counts.periods import Calendar
 from firearmstats.geography.states import state_name
 from firearmstats.incidents.outcomes import IS_KEPT, TOTAL, leave_out
@@ -110,14 +110,10 @@ def match(frame: pl.DataFrame, name: str, values: list[str]) -> tuple[pl.Expr, l
 
 def apply_filters(frame: pl.DataFrame, wanted: Mapping[str, list[str]]) -> tuple[pl.DataFrame, list[Check]]:
     checks = []
-    for name, (condition, absent) in {
-        name: match(frame, name, values) for name, values in wanted.items()
-    }.items():
+    for name, (condition, absent) in {name: match(frame, name, values) for name, values in wanted.items()}.items():
         frame = leave_out(frame, ~condition, f"another {name}")
         if absent:
-            checks.append(
-                Check("filter values", False, f"No row has {name} = {listing(absent)}. Check the spelling.")
-            )
+            checks.append(Check("filter values", False, f"No row has {name} = {listing(absent)}. Check the spelling."))
     return frame, checks
 
 
@@ -138,11 +134,10 @@ def with_groups(frame: pl.DataFrame, by: str | None) -> pl.DataFrame:
     spellings = frame.select(pl.col(column).drop_nulls().value_counts(name="@n").struct.unnest())
     spellings = spellings.sort("@n", column, descending=[True, False])
     names = spellings.select(pl.col(column).first().over(_folded(pl.col(column)))).to_series()
+    names = pl.Series(list(map(printable, names)), dtype=pl.String)
     frame = frame.with_columns(
         pl.col(column).replace(spellings[column], names).fill_null(UNKNOWN_GROUP).alias("@group")
     )
     if (groups := frame.filter(IS_KEPT)["@group"].n_unique()) > MAX_GROUPS:
-        raise InputError(
-            f"{by!r} has {groups:,} values; the limit is {MAX_GROUPS:,} groups. Narrow it with --where."
-        )
+        raise InputError(f"{by!r} has {groups:,} values; the limit is {MAX_GROUPS:,} groups. Narrow it with --where.")
     return frame

@@ -39,15 +39,11 @@ def _calendar(files: Sequence[Records], frame: pl.DataFrame, selection: Selectio
     native = files[0].native
     period = selection.period or (native.period if native else "year")
     calendar = native if native and native.period == period else Calendar(period)
-    if native:
-        finest = native.period
-    else:
-        finest = max(frame.filter(IS_KEPT)["@precision"].unique(), key=PER_YEAR.__getitem__)
+    precisions = [native.period] if native else frame.filter(IS_KEPT)["@precision"].unique().to_list()
+    finest = max(precisions, key=PER_YEAR.__getitem__)
     if is_finer(period, finest):
         raise InputError(f"The data are dated by {finest}, so they cannot be counted by {period}.")
-    bounds = [
-        day_range("The date", when) for when in (selection.since, selection.through) if when is not None
-    ]
+    bounds = [day_range(name, when) for name in ("since", "through") if (when := getattr(selection, name)) is not None]
     for records in files:
         if records.swapped_rows and (period != "year" or any(last - first < 364 for first, last in bounds)):
             raise InputError(swapped_message(records))
@@ -58,17 +54,11 @@ def _at_least_killed(frame: pl.DataFrame, records: Records, least: int) -> pl.Da
     if records.native:
         # The bundled totals carry a second set of columns for the fixed definition.
         spellings = {"count": "incidents", "killed": "killed", "injured": "injured"}
-        columns = {
-            role: find_column(frame.columns, f"{name} {least} or more") for role, name in spellings.items()
-        }
+        columns = {role: find_column(frame.columns, f"{name} {least} or more") for role, name in spellings.items()}
         if columns["count"] is None:
-            raise InputError(
-                "These are totals, so they cannot be filtered by number killed. Give a list of incidents."
-            )
+            raise InputError("These are totals, so they cannot be filtered by number killed. Give a list of incidents.")
         return frame.with_columns(
-            (to_numbers(frame[column], whole=True) if column else pl.lit(None))
-            .cast(pl.Int64)
-            .alias(f"@{role}")
+            (to_numbers(frame[column], whole=True) if column else pl.lit(None)).cast(pl.Int64).alias(f"@{role}")
             for role, column in columns.items()
         )
     if "@killed" not in frame.columns:
@@ -113,11 +103,7 @@ def _observed_share(
 
 def _totals(kept: pl.DataFrame, grid: pl.DataFrame, events: bool) -> pl.DataFrame:
     present = [name for name in QUANTITIES if f"@{name}" in kept.columns]
-    sums = [
-        pl.col("@age").mean().alias("age")
-        if "@age" in kept.columns
-        else pl.lit(None, pl.Float64).alias("age")
-    ]
+    sums = [pl.col("@age").mean().alias("age") if "@age" in kept.columns else pl.lit(None, pl.Float64).alias("age")]
     for name in present:
         value = pl.col(f"@{name}")
         sums.append(pl.when(value.count() > 0).then(value.sum()).alias(name))
@@ -131,9 +117,7 @@ def _totals(kept: pl.DataFrame, grid: pl.DataFrame, events: bool) -> pl.DataFram
     )
 
 
-def tally(
-    files: Sequence[Records], frame: pl.DataFrame, selection: Selection, quantity: str | None = None
-) -> Tally:
+def tally(files: Sequence[Records], frame: pl.DataFrame, selection: Selection, quantity: str | None = None) -> Tally:
     """`quantity` names the column whose unknown rows do not count towards a period's exposure."""
     first = files[0]
     calendar = _calendar(files, frame, selection)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from firearmstats.core.wording import number
+from firearmstats.core.wording import number, printable
 
 _JOINED = {
     ("ratio", "ratio_lower", "ratio_upper"): "{} ({}\u00a0to\u00a0{})",
@@ -40,18 +40,14 @@ def _text(column: str, value: object, exact: bool = False) -> str:
             return f"{value:.3f}"
         if column in ("log_likelihood", "aic"):
             return f"{value:,.2f}"
-        return (
-            f"{value:.2e}" if abs(value) >= 1e13 else f"{value:,.0f}" if abs(value) >= 1000 else number(value)
-        )
-    return "".join(letter if letter.isprintable() else " " for letter in str(value))
+        return f"{value:.2e}" if abs(value) >= 1e13 else f"{value:,.0f}" if abs(value) >= 1000 else number(value)
+    return printable(str(value))
 
 
 def to_cells(table: pl.DataFrame, limit: int) -> Cells:
     """Columns with nothing in them are left out, and rows past `limit`."""
     shown = table.head(limit)
-    filled = [
-        column.name for column in table if column.count() and (column.dtype != pl.Boolean or column.any())
-    ]
+    filled = [column.name for column in table if column.count() and (column.dtype != pl.Boolean or column.any())]
     texts = {name: [_text(name, value, "hdi_lower" in filled) for value in shown[name]] for name in filled}
     for (name, *others), form in _JOINED.items():
         if {name, *others} <= texts.keys():

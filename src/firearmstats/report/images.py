@@ -36,7 +36,5 @@ def _for_phone(wide: dict[str, Any]) -> dict[str, Any]:
 
 def picture(chart: Chart) -> Picture:
     spec = chart.to_dict(validate=False)
-    wide, narrow = (
-        vl_convert.vegalite_to_svg(layout, allowed_base_urls=[]) for layout in (spec, _for_phone(spec))
-    )
+    wide, narrow = (vl_convert.vegalite_to_svg(layout, allowed_base_urls=[]) for layout in (spec, _for_phone(spec)))
     return Picture(spec["description"], wide, narrow)

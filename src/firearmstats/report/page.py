@@ -24,9 +24,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters["cells"] = lambda table: to_cells(table, MAX_ROWS)
-    environment.filters["image"] = lambda svg: (
-        "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    )
+    environment.filters["image"] = lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
     return environment
 
 

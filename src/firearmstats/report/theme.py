@@ -1,21 +1,21 @@
 """What every chart shares: colours, type and the time axis."""
 
 import textwrap
-from typing import Any, TypeVar
+from typing import Any, cast
 
 import altair as alt
 import numpy as np
 import polars as pl
 
 from firearmstats.core.arrays import Integers
+from firearmstats.core.result import Chart
+from firearmstats.core.wording import printable
 from firearmstats.counts.periods import Calendar
 
 # From Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 INK, GREY = "#222222", "#6b6b6b"
 WIDTH, HEIGHT = 620, 300
-
-AnyChart = TypeVar("AnyChart", alt.Chart, alt.LayerChart, alt.FacetChart)
 
 
 def data(table: pl.DataFrame) -> alt.InlineData:
@@ -44,13 +44,12 @@ def time_axis(calendar: Calendar, index: Integers, ticks: int = 7) -> alt.X:
     return alt.X("time:T", title=None, axis=alt.Axis(tickCount=ticks, grid=False), scale=scale)
 
 
-def finish(chart: AnyChart, title: str, subtitle: str) -> AnyChart:
+def finish(chart: Chart, title: str, subtitle: str) -> Chart:
     """Give a chart its heading, and the same words as a description for screen readers."""
-    heading = alt.Title(
-        textwrap.wrap(title, 70), subtitle=textwrap.wrap(subtitle, 100), anchor="start", offset=12
-    )
+    title, subtitle = printable(title), printable(subtitle)
+    heading = alt.Title(textwrap.wrap(title, 70), subtitle=textwrap.wrap(subtitle, 100), anchor="start", offset=12)
     styled: Any = chart.properties(title=heading, description=f"{title}. {subtitle}", padding=8)
-    return (  # type: ignore[no-any-return]
+    styled = (
         styled.configure(font="Liberation Sans, Arial, Helvetica, sans-serif", background="white")
         .configure_view(stroke=None)
         .configure_title(fontSize=16, subtitleFontSize=12.5, color=INK, subtitleColor=GREY, subtitlePadding=6)
@@ -62,7 +61,6 @@ def finish(chart: AnyChart, title: str, subtitle: str) -> AnyChart:
             domainColor=GREY,
         )
         .configure_legend(labelFontSize=12, orient="top", title=None)
-        .configure_header(
-            labelFontSize=12, labelFontWeight="bold", labelAnchor="start", labelPadding=2, title=None
-        )
+        .configure_header(labelFontSize=12, labelFontWeight="bold", labelAnchor="start", labelPadding=2, title=None)
     )
+    return cast("Chart", styled)

@@ -86,9 +86,7 @@ def workbook_grid(
         }
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name} is not a readable Excel workbook. Save it again as .xlsx.") from error
-    headers = {
-        sheet: _best_header(grid.head(HEADER_SEARCH_ROWS).rows(), score) for sheet, grid in grids.items()
-    }
+    headers = {sheet: _best_header(grid.head(HEADER_SEARCH_ROWS).rows(), score) for sheet, grid in grids.items()}
     best = max(headers, key=lambda sheet: (headers[sheet][0], grids[sheet].height > 1))
     rivals = [
         sheet

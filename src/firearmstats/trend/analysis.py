@@ -40,11 +40,7 @@ def _single_result(counts: Counts) -> TrendResult:
         lines.append(sentence)
         checks.append(check)
     seasonal = ["Rates have the season taken out."] if len(main.weighing.problem.season.frequency) else []
-    misfit = [
-        check.message
-        for check in checks
-        if check.passed is False and check.name in ("season", "enough events")
-    ]
+    misfit = [check.message for check in checks if check.passed is False and check.name in ("season", "enough events")]
     lines.append(" ".join([*misfit, *counts.origin.notes, *seasonal]))
     hidden = {
         "groups",
@@ -66,9 +62,7 @@ def _single_result(counts: Counts) -> TrendResult:
         summary="\n".join(filter(None, lines)),
         tables=tables,
         checks=(*checks, *counts.origin.checks),
-        provenance=provenance(
-            "trend", {**counts.origin.settings, "as_published": False}, counts.origin.inputs
-        ),
+        provenance=provenance("trend", {**counts.origin.settings, "as_published": False}, counts.origin.inputs),
         charts=LazyCharts(draw),
         captions={name: caption for name, caption in CAPTIONS.items() if name not in hidden},
         printed=tuple(name for name in ("models", "sensitivity") if name not in hidden),

@@ -64,9 +64,7 @@ class _Search:
         # Each further bend halves the prior probability.
         log_prior = -bends * math.log(2) - math.log(1 - 0.5 ** most_bends(size)) - math.log(possible)
         times = self._problem.time[self._candidates]
-        sets = BendSets.of(
-            members, times, self._problem.width, log_prior, self._log_dates[members].sum(axis=1)
-        )
+        sets = BendSets.of(members, times, self._problem.width, log_prior, self._log_dates[members].sum(axis=1))
         return sets, sets.log_evidence(self._expansion)[0]
 
     def run(self, earlier: Integers, pairs: bool) -> list[tuple[BendSets, Floats]]:
@@ -85,9 +83,7 @@ class _Search:
                 top, leaders = logs.max(), np.argsort(sets.log_share - logs)
                 fewer = [np.delete(sets.members[leaders[:2]], bend, axis=1) for bend in range(bends)]
                 moved = self._extended(np.concatenate(fewer))
-                fresh, fresh_logs = self._weigh(
-                    moved[~np.isin(self._codes(moved), self._codes(sets.members))]
-                )
+                fresh, fresh_logs = self._weigh(moved[~np.isin(self._codes(moved), self._codes(sets.members))])
                 sets, logs = sets.joined(fresh), np.r_[logs, fresh_logs]
             found.append((sets, logs))
             totals = [log_sum(logs) for _, logs in found]
@@ -131,9 +127,7 @@ def find_bends(problem: Problem) -> Found:
         candidates = np.union1d(even, np.clip(best[:, None] + offsets, first, last))
         likelihood = Likelihood(problem, np.array(noise[:1]), np.array(noise[1:]))
         expansion = likelihood.expand(curve, basis(problem.time, problem.time[candidates]))
-        found = _Search(problem, candidates, expansion).run(
-            best, pairs=not attempt or len(candidates) == len(even)
-        )
+        found = _Search(problem, candidates, expansion).run(best, pairs=not attempt or len(candidates) == len(even))
         sets, logs = max(found, key=lambda entry: float(log_sum(entry[1])))
         earlier, best = best, candidates[sets.members[(logs - sets.log_share).argmax()]]
         curve = likelihood.fit(problem.time[best], curve)[0]

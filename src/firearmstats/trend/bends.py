@@ -64,9 +64,7 @@ class Bends:
         logs = np.concatenate([sets.log_evidence(expansion) for sets in self._found.sets], axis=1)
         return log_sum(logs, axis=1)[:, None]
 
-    def _moments(
-        self, weights: list[Floats], posteriors: list[tuple[Floats, Floats]]
-    ) -> tuple[Floats, Floats]:
+    def _moments(self, weights: list[Floats], posteriors: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         """The mean and covariance of all the coefficients, over every noise and set of bends."""
         size = self._design.shape[1]
         first, second = np.zeros(size), np.zeros((size, size))
@@ -74,9 +72,7 @@ class Bends:
             columns = sets.columns[:, :-1]
             moment = covariance + mean[..., None] * mean[..., None, :]
             np.add.at(first, columns, np.einsum("hs,hsi->si", weight, mean))
-            np.add.at(
-                second, (columns[:, :, None], columns[:, None, :]), np.einsum("hs,hsij->sij", weight, moment)
-            )
+            np.add.at(second, (columns[:, :, None], columns[:, None, :]), np.einsum("hs,hsij->sij", weight, moment))
         return first, second - np.outer(first, first)
 
     def segments(self) -> Segments:

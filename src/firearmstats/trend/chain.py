@@ -21,9 +21,7 @@ _TINY = 1e-300
 class Chain:
     """`first[t]` is the log evidence of periods 0 to t as one stretch, and `last[t]` of t to the end."""
 
-    def __init__(
-        self, tables: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int], odds: float
-    ) -> None:
+    def __init__(self, tables: Iterable[tuple[Floats, Floats]], shape: tuple[int, int, int], odds: float) -> None:
         periods, noises, levels = shape
         self.log_odds = float(np.log(odds))
         self.first, self.last, self._scale = np.empty((3, periods, noises))

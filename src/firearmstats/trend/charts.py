@@ -89,15 +89,13 @@ def rate_chart(tables: Tables, counts: Counts, series: Series, model: str) -> Ch
         *(["A hollow dot is a partial period, scaled up."] if fits["partial"].any() else []),
         *([] if zero else ["The axis does not start at zero."]),
     ]
-    chart = alt.LayerChart(data(fits.select(_DRAWN)), layers, width=WIDTH, height=HEIGHT)
+    chart = alt.LayerChart(data=data(fits.select(_DRAWN)), layer=layers, width=WIDTH, height=HEIGHT)
     return finish(chart, counts.measure[0].upper() + counts.measure[1:], " ".join(notes))
 
 
-def _panels(
-    fits: pl.DataFrame, counts: Counts, index: Integers, order: list[str], zero: bool
-) -> alt.FacetChart:
+def _panels(fits: pl.DataFrame, counts: Counts, index: Integers, order: list[str], zero: bool) -> alt.FacetChart:
     layers = _layers(time_axis(counts.calendar, index, 3), None, 5, zero, ticks=3)
-    panel = alt.LayerChart(data(fits.select("panel", *_DRAWN)), layers, width=WIDTH // 3 - 10, height=105)
+    panel = alt.LayerChart(data=data(fits.select("panel", *_DRAWN)), layer=layers, width=WIDTH // 3 - 10, height=105)
     chart: alt.FacetChart = panel.facet(alt.Facet("panel:N", sort=order), columns=3, spacing=14)
     return chart.resolve_scale(x="independent")  # type: ignore[no-any-return]
 
@@ -107,15 +105,11 @@ def explanations_chart(tables: Tables, counts: Counts, series: Series) -> Chart:
     names = {model: f"{model.capitalize()}: {percent(probability)}" for model, probability in ranked}
     fits = _fits(tables, counts, [], _MOST_POINTS // 4)[0].with_columns(panel=pl.col("model").replace(names))
     chart = _panels(fits, counts, series.index, list(names.values()), _from_zero(fits))
-    return finish(
-        chart, "Five explanations, and the probability of each", f"Rates {counts.unit}, with 95% bands."
-    )
+    return finish(chart, "Five explanations, and the probability of each", f"Rates {counts.unit}, with 95% bands.")
 
 
 def dates_chart(dates: pl.DataFrame, counts: Counts, series: Series) -> Chart:
-    rows = dates.select(
-        "probability", time_values(counts.calendar, series.index[1:]), inside="in_95_percent_set"
-    )
+    rows = dates.select("probability", time_values(counts.calendar, series.index[1:]), inside="in_95_percent_set")
     chart = (
         alt.Chart(
             data(rows.filter(pl.col("probability") > pl.col("probability").max() / 1000)),
@@ -160,9 +154,7 @@ def posteriors_chart(step: OneStep, unit: str) -> Chart:
 
 def group_charts(tables: Tables, counts: Counts, by: str) -> dict[str, Chart]:
     tables = {
-        name: table.rename({by: "panel"})
-        for name, table in tables.items()
-        if by in table.columns and name != "rows"
+        name: table.rename({by: "panel"}) for name, table in tables.items() if by in table.columns and name != "rows"
     }
     groups = tables["groups"].sort("total", "panel", descending=[True, False]).head(_MOST_PANELS)
     some = f" The {_MOST_PANELS} largest groups are shown." if tables["groups"].height > _MOST_PANELS else ""
@@ -177,15 +169,13 @@ def group_charts(tables: Tables, counts: Counts, by: str) -> dict[str, Chart]:
             x2="annual_upper:Q",
         ),
         alt.Chart().mark_rule(color=INK, aria=False).encode(x=alt.datum(0)),
-        base.mark_point(stroke=BLUE, size=45, opacity=1, aria=False).encode(
-            x="annual_percent_change:Q", fill=clear
-        ),
+        base.mark_point(stroke=BLUE, size=45, opacity=1, aria=False).encode(x="annual_percent_change:Q", fill=clear),
     ]
     rows = data(ranked.select("panel", "verdict", "annual_percent_change", "annual_lower", "annual_upper"))
-    slopes = alt.LayerChart(rows, layers, width=WIDTH - 80, height=alt.Step(16), usermeta={"label_width": 80})
-    fits = _fits(tables, counts, ["panel"], _MOST_POINTS // 8)[0].join(
-        groups.select("panel"), on="panel", how="semi"
+    slopes = alt.LayerChart(
+        data=rows, layer=layers, width=WIDTH - 80, height=alt.Step(16), usermeta={"label_width": 80}
     )
+    fits = _fits(tables, counts, ["panel"], _MOST_POINTS // 8)[0].join(groups.select("panel"), on="panel", how="semi")
     panels = _panels(fits, counts, counts.table["index"].to_numpy(), groups["panel"].sort().to_list(), True)
     return {
         "annual_change": finish(

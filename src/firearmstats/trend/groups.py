@@ -60,16 +60,12 @@ def _sentences(counts: Counts, overview: pl.DataFrame, by: str) -> list[str]:
 
 def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
     groups, period = counts.groups(), counts.calendar.period
-    series = {
-        name: one for name, group in groups.items() if len((one := group.series()).count) >= MIN_PERIODS
-    }
+    series = {name: one for name, group in groups.items() if len((one := group.series()).count) >= MIN_PERIODS}
     cells = sum(len(one.count) for one in series.values())
     if not series:
         raise InputError(f"No group has {MIN_PERIODS} periods with a known count. Use shorter periods.")
     if cells > MAX_CELLS:
-        raise InputError(
-            f"That is {cells:,} periods over all groups; the limit is {MAX_CELLS:,}. Use longer periods."
-        )
+        raise InputError(f"That is {cells:,} periods over all groups; the limit is {MAX_CELLS:,}. Use longer periods.")
     if workers is None and cells + 60 * len(series) < _WORTH_WORKERS:
         workers = 1
     weighings = parallel_map(partial(weigh, period=period, every_curve=False), list(series.values()), workers)
@@ -108,9 +104,7 @@ def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
         summary="\n".join(filter(None, _sentences(counts, tables["groups"], by))),
         tables=tables,
         checks=(*checks, *counts.origin.checks),
-        provenance=provenance(
-            "trend", {**counts.origin.settings, "as_published": False}, counts.origin.inputs
-        ),
+        provenance=provenance("trend", {**counts.origin.settings, "as_published": False}, counts.origin.inputs),
         charts=LazyCharts(draw),
         captions={name: CAPTIONS[name] for name in ("groups", "rows")},
         printed=("groups",),

@@ -25,9 +25,7 @@ def knot_prior(bends: Floats, width: float) -> tuple[Floats, Floats]:
     ends = np.ones((len(bends), 1))
     knots = np.concatenate([0 * ends, bends, ends], axis=1)
     at_knots = basis(knots, bends) / width
-    return at_knots.swapaxes(1, 2) @ at_knots, np.log(np.diff(knots)).sum(axis=1) - knots.shape[1] * np.log(
-        width
-    )
+    return at_knots.swapaxes(1, 2) @ at_knots, np.log(np.diff(knots)).sum(axis=1) - knots.shape[1] * np.log(width)
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,7 @@ class Likelihood:
 
     def expand(self, curve: Floats, design: Floats) -> Expansion:
         columns, residual, mean = self._whiten(curve, design)
-        peak = (
-            log_pmf(self._problem.count, mean, self._dispersion).sum(axis=1) + (residual**2).sum(axis=1) / 2
-        )
+        peak = log_pmf(self._problem.count, mean, self._dispersion).sum(axis=1) + (residual**2).sum(axis=1) / 2
         return Expansion(columns @ columns.swapaxes(1, 2), peak)
 
     def fit(self, bends: Floats, curve: Floats) -> Floats:
@@ -100,9 +96,7 @@ class BendSets:
     precision: Floats
 
     @classmethod
-    def of(
-        cls, members: Integers, times: Floats, width: float, log_prior: float, log_share: Floats
-    ) -> "BendSets":
+    def of(cls, members: Integers, times: Floats, width: float, log_prior: float, log_share: Floats) -> "BendSets":
         precision, half_log_determinant = knot_prior(times[members], width)
         return cls(members, log_prior + half_log_determinant, log_share, precision)
 
@@ -127,7 +121,7 @@ class BendSets:
             columns[:, :, None] * size + columns[:, None, :], axis=1
         )
         system[..., :-1, :-1] += self.precision
-        return system
+        return np.asarray(system)
 
     def log_evidence(self, expansion: Expansion) -> Floats:
         """By noise and set, with the set's prior."""
@@ -148,5 +142,5 @@ class BendSets:
     def posterior(self, expansion: Expansion) -> tuple[Floats, Floats]:
         """The mean and covariance of the coefficients, by noise and set."""
         system = self._system(expansion)
-        covariance = np.linalg.inv(system[..., :-1, :-1])
+        covariance = np.asarray(np.linalg.inv(system[..., :-1, :-1]), dtype=np.float64)
         return (covariance @ system[..., :-1, -1:])[..., 0], covariance

@@ -41,17 +41,16 @@ def level_grid(problem: Problem, spacing: float = 1.4) -> Grid:
     nodes = [min(problem.centre - _REACH * problem.width, np.min(levels - _REACH * errors))]
     stop = max(problem.centre + _REACH * problem.width, np.max(levels + _REACH * errors))
     while nodes[-1] < stop:
-        nodes.append(
-            nodes[-1] + spacing * min(np.hypot(errors, (nodes[-1] - levels) / 4).min(), problem.width)
-        )
+        nodes.append(nodes[-1] + spacing * min(np.hypot(errors, (nodes[-1] - levels) / 4).min(), problem.width))
     grid = np.array(nodes)
-    log_prior = np.log(np.gradient(grid)) - ((grid - problem.centre) / problem.width) ** 2 / 2
+    # Differences overstate the spacing where it grows; the second term corrects that.
+    spacings = np.gradient(grid)
+    spacings[1:-1] -= np.diff(spacings, 2) / 6
+    log_prior = np.log(spacings) - ((grid - problem.centre) / problem.width) ** 2 / 2
     return Grid(grid, log_prior - np.log(problem.width * np.sqrt(2 * np.pi)))
 
 
-def likelihood_tables(
-    problem: Problem, grid: Grid, correlation: Floats, dispersion: Floats
-) -> tuple[Floats, Floats]:
+def likelihood_tables(problem: Problem, grid: Grid, correlation: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
     """Log probabilities by noise, period and level: of a period that opens a stretch, with the prior
     for its level, and of one that continues it."""
     count, mean = problem.count[:, None], problem.exposure[:, None] * np.exp(grid.nodes)

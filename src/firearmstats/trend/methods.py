@@ -1,8 +1,8 @@
 """The words that a report puts around the tables."""
 
 METHODS = (
-    "Five explanations were weighed by their Bayesian evidence: a constant rate (prior probability one third), "
-    "and one step, several steps, a log-linear trend and joined log-linear segments (one sixth each). Counts are "
+    "Five explanations were weighed by their Bayesian evidence: a constant rate (prior probability 40%), "
+    "and one step, several steps, a log-linear trend and joined log-linear segments (15% each). Counts are "
     "negative binomial and may depend on the period before; both kinds of noise are averaged over. A partly "
     "observed period counts for its share, and a season is estimated in series finer than a year. Priors for the "
     "rates scale with the data. Steps are summed over every date by quadrature and recursion, and trends use "

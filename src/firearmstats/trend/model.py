@@ -17,9 +17,6 @@ from firearmstats.counts.seasons import Season
 from firearmstats.counts.series import Series
 from firearmstats.trend.pilot import Pilot, split_greedily
 
-PRIOR_WIDTH = 2.0
-"""The prior for a log rate is this many times as wide as the scatter of the log counts."""
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -70,6 +67,12 @@ class Curve:
     upper: Floats
 
 
+def _prior_width(scatter: float) -> float:
+    """Four times the scatter of the log counts, so that a change must stand out from the noise, but no
+    wider than one (a factor of e) unless the data themselves are."""
+    return max(min(4 * scatter, 1.0), scatter)
+
+
 def pose(series: Series, season: Season) -> Problem:
     count, exposure = series.count, series.exposure * season.factor(series.index)
     rate = (count.sum() + 0.5) / exposure.sum()
@@ -84,7 +87,7 @@ def pose(series: Series, season: Season) -> Problem:
         gap=np.r_[np.inf, np.diff(series.index)],
         trust=np.r_[1.0, np.sqrt(np.minimum(1, series.coverage[:-1] / series.coverage[1:]))],
         centre=float(np.log(rate)),
-        width=float(max(PRIOR_WIDTH * max(scatter, chance), farthest)),
+        width=float(max(_prior_width(max(scatter, chance)), farthest)),
         pilot=pilot,
         season=season,
     )

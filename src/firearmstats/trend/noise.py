@@ -52,9 +52,7 @@ def estimate_noise(problem: Problem, rate: Floats) -> tuple[float, float]:
     """Correlation and dispersion by moments, around a fitted rate."""
     mean = rate * problem.exposure
     residual = (problem.count - mean) / np.sqrt(mean + estimate_dispersion(problem.count, mean) * mean**2)
-    correlation = float(
-        np.clip(residual[1:] @ residual[:-1] / (residual @ residual + 1e-9), 0, MAX_CORRELATION)
-    )
+    correlation = float(np.clip(residual[1:] @ residual[:-1] / (residual @ residual + 1e-9), 0, MAX_CORRELATION))
     carried = problem.carried(np.array([correlation]))[0]
     mean = mean * (1 - carried + carried * problem.previous_rate / np.roll(rate, 1))
     return correlation, estimate_dispersion(problem.count[1:], mean[1:])
@@ -79,7 +77,7 @@ class Lattice:
         self._problem, self._evidence, self._batch = problem, evidence, batch
         self._found: dict[Point, Floats] = {}
         self._mean = float(problem.typical.mean())
-        self._informative = min(problem.size, 2 * np.count_nonzero(problem.count) + 2)
+        self._informative = min(problem.size, 2 * int(np.count_nonzero(problem.count)) + 2)
         spacing = _SPACING / np.sqrt(self._informative)
         top = np.arcsin(MAX_CORRELATION)
         angles = np.linspace(0, top, int(np.ceil(top / min(spacing, 0.3))) + 1)

@@ -35,11 +35,7 @@ def split_greedily(count: Floats, exposure: Floats) -> Pilot:
 
     def best_split(start: int, stop: int) -> tuple[float, int, int, int]:
         left, span = events[start + 1 : stop + 1] - events[start], time[start + 1 : stop + 1] - time[start]
-        gain = (
-            fit(left[:-1], span[:-1])
-            + fit(left[-1] - left[:-1], span[-1] - span[:-1])
-            - fit(left[-1:], span[-1:])
-        )
+        gain = fit(left[:-1], span[:-1]) + fit(left[-1] - left[:-1], span[-1] - span[:-1]) - fit(left[-1:], span[-1:])
         # Overdispersed noise grows with the rate, so gains are compared in units of it.
         return (
             -gain.max() / (1 + dispersion * left[-1] / (stop - start)),

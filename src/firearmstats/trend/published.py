@@ -38,17 +38,13 @@ def published_posterior(series: Series) -> OneStep:
     nodes = int(np.clip(top * 14 * np.sqrt(exposure.sum()), 500, 3000))
     root = (np.arange(nodes) + 0.5) * top / nodes
     rate = root**2
-    log_prior = (
-        np.log(2 * root * top / nodes * np.sqrt(2 / np.pi) / PRIOR_SCALE) - (rate / PRIOR_SCALE) ** 2 / 2
-    )
+    log_prior = np.log(2 * root * top / nodes * np.sqrt(2 / np.pi) / PRIOR_SCALE) - (rate / PRIOR_SCALE) ** 2 / 2
     table = log_pmf(count[:, None], exposure[:, None] * rate, np.zeros(1))
     dates = np.log(np.diff(series.index) / np.ptp(series.index))
     return one_step(Grid(np.log(rate), log_prior), [(1.0, table + log_prior, table)], dates)
 
 
-def _describe(
-    edges: Floats, middles: Floats, mass: Floats, smooth: bool
-) -> tuple[float, float, float, float]:
+def _describe(edges: Floats, middles: Floats, mass: Floats, smooth: bool) -> tuple[float, float, float, float]:
     """Mean, standard deviation and shortest 95% interval of a distribution given by cell."""
     mean = mass @ middles
     variance = mass @ (middles - mean) ** 2 + (0 if smooth else mass @ np.diff(edges) ** 2 / 12)
@@ -85,7 +81,9 @@ def _checks(counts: Counts, series: Series, step: OneStep, ignored_partial: bool
         ),
     ]
     if ignored_partial:
-        message = f"A partial {counts.calendar.period} is treated as whole, as in the study. Give --through to correct it."
+        message = (
+            f"A partial {counts.calendar.period} is treated as whole, as in the study. Give --through to correct it."
+        )
         checks.append(Check("partial period", False, message))
     return checks
 
@@ -119,9 +117,7 @@ def published_result(counts: Counts) -> TrendResult:
             {"model": ["step"], "probability": [1.0], "log_marginal_likelihood": [step.log_evidence]}
         ),
         **step_tables(summary, labels),
-        "posterior": pl.DataFrame(
-            posterior, ["variable", "mean", "sd", "hdi_lower", "hdi_upper"], orient="row"
-        ),
+        "posterior": pl.DataFrame(posterior, ["variable", "mean", "sd", "hdi_lower", "hdi_upper"], orient="row"),
         "curves": pl.DataFrame({"model": "step", "period": labels, **vars(step.curve())}),
         "counts": observed_table(series, labels),
         "rows": counts.origin.rows,
@@ -151,9 +147,7 @@ def published_result(counts: Counts) -> TrendResult:
         summary="\n".join(filter(None, lines)),
         tables=tables,
         checks=(*checks, *counts.origin.checks),
-        provenance=provenance(
-            "trend", {**counts.origin.settings, "as_published": True}, counts.origin.inputs
-        ),
+        provenance=provenance("trend", {**counts.origin.settings, "as_published": True}, counts.origin.inputs),
         charts=LazyCharts(draw),
         captions={
             "posterior": "Posterior summary, with shortest 95% intervals",

@@ -36,9 +36,7 @@ def _pattern(residual: Floats, period: str) -> float:
     if has_yearly_cycle(period, size):
         lags.add(round(PER_YEAR[period]))
     lags = {lag for lag in lags if lag < size - 1}
-    terms = [
-        (centred[lag:] @ centred[:-lag] / (centred @ centred + 1e-12)) ** 2 / (size - lag) for lag in lags
-    ]
+    terms = [(centred[lag:] @ centred[:-lag] / (centred @ centred + 1e-12)) ** 2 / (size - lag) for lag in lags]
     return float(chdtrc(len(lags), size * (size + 2) * sum(terms)))
 
 
@@ -48,7 +46,7 @@ def fit_checks(weighing: Weighing, labels: Sequence[str], period: str) -> list[C
     # Spreading each count over its own probability makes the residuals normal. The spread is fixed.
     spread = np.random.default_rng(0).random(size)
     residual = ndtri(np.clip(fewer + spread * (no_more - fewer), 1e-9, 1 - 1e-9))
-    extreme = [labels[i] for i in np.nonzero(2 * size * np.minimum(no_more, 1 - fewer) < _ALARM)[0]]
+    extreme = [labels[int(i)] for i in np.nonzero(2 * size * np.minimum(no_more, 1 - fewer) < _ALARM)[0]]
     random = _pattern(residual, period) > _ALARM
     smooth = size >= 12 and chdtr(size - 4, residual @ residual) < _ALARM / 10
     correlation = float(noise.weight @ noise.correlation)

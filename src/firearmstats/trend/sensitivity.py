@@ -18,9 +18,7 @@ _SHARP = 0.5
 def variants(counts: Counts) -> tuple[dict[str, Counts], str]:
     """Other ways to count the same rows, by name, and the name of the one that is `counts` itself."""
     named = {name: replace(other, per_head=False) for name, other in counts.definitions.items()}
-    own = next(
-        (name for name, other in named.items() if other.definition == counts.definition), counts.definition
-    )
+    own = next((name for name, other in named.items() if other.definition == counts.definition), counts.definition)
     named[own if named or own != AS_LISTED else AS_LISTED] = replace(counts, per_head=False)
     people = counts.table.filter(pl.col("count").is_not_null())["population"]
     if not people.has_nulls() and (people > 0).all():
@@ -29,9 +27,7 @@ def variants(counts: Counts) -> tuple[dict[str, Counts], str]:
 
 
 def sensitivity_table(findings: Mapping[str, Finding]) -> pl.DataFrame:
-    return pl.DataFrame(
-        [{"variant": name, **finding.headline_numbers()} for name, finding in findings.items()]
-    )
+    return pl.DataFrame([{"variant": name, **finding.headline_numbers()} for name, finding in findings.items()])
 
 
 def robustness(findings: Mapping[str, Finding]) -> tuple[str, Check]:
@@ -69,12 +65,6 @@ def robustness(findings: Mapping[str, Finding]) -> tuple[str, Check]:
         fragile.append(f"the date of a single step ({each(table['step_period'].to_list())})")
     elif table["step_period_probability"].to_numpy().min() >= _SHARP:
         robust.append(f"the date of a single step ({table['step_period'][0]})")
-    parts = [
-        f"{label}: {listing(items)}."
-        for label, items in (("Robust", robust), ("Not robust", fragile))
-        if items
-    ]
-    advice = (
-        "agree on whether the rate changed." if holds else "disagree on the change. Say which one you quote."
-    )
+    parts = [f"{label}: {listing(items)}." for label, items in (("Robust", robust), ("Not robust", fragile)) if items]
+    advice = "agree on whether the rate changed." if holds else "disagree on the change. Say which one you quote."
     return " ".join(parts), Check("sensitivity", holds, f"The counts {names} {advice}")

@@ -40,9 +40,7 @@ def date_set(step: StepSummary, labels: list[str]) -> str:
     runs = np.split(inside, np.nonzero(np.diff(inside) > 1)[0] + 1)
     if len(runs) > 3:
         return f"scattered from {labels[inside[0]]} to {labels[inside[-1]]}"
-    return listing(
-        [labels[run[0]] if len(run) == 1 else f"{labels[run[0]]} to {labels[run[-1]]}" for run in runs]
-    )
+    return listing([labels[run[0]] if len(run) == 1 else f"{labels[run[0]]} to {labels[run[-1]]}" for run in runs])
 
 
 def step_sentences(step: StepSummary, labels: list[str], unit: str) -> str:
@@ -99,27 +97,25 @@ def answer(finding: Finding) -> list[str]:
     subject = f"{finding.counts.measure} from {labels[0]} to {labels[-1]}"
     if not finding.series.count.any():
         return [f"There were no {subject}, so there is no change to find."]
-    verb = "favour" if probability[favoured] >= 0.5 else "lean towards"
-    lead = f"The data {verb} {EXPLANATIONS[favoured]} in {subject} (probability {percent(probability[favoured])})."
+    doubtful = favoured != "constant" and finding.change < SURE
+    verb = "favour" if probability[favoured] >= 0.5 and not doubtful else "lean towards"
+    lead = f"The data {verb} {EXPLANATIONS[favoured]} in {subject} (probability {percent(probability[favoured])})"
+    if doubtful:
+        lead += f", but show no clear change: a constant rate is still possible ({percent(probability['constant'])})"
     rivals = sorted(
         (name for name in probability if name not in (favoured, "constant")),
         key=lambda name: -probability[name],
     )
-    close = [
-        f"{EXPLANATIONS[name]} ({percent(probability[name])})" for name in rivals if probability[name] >= 0.1
-    ]
-    weight = f"The probability that the rate changed in some way is {percent(finding.change)}"
+    close = [f"{EXPLANATIONS[name]} ({percent(probability[name])})" for name in rivals if probability[name] >= 0.1]
+    weight = f"The probability that the rate changed in some way is {percent(finding.change)}."
     if favoured == "constant":
-        weight += ". There is no clear evidence of a change, which is not proof that there was none."
-    else:
-        weight += "." if finding.change >= SURE else ", so a constant rate cannot be ruled out."
+        weight += " There is no clear evidence of a change, which is not proof that there was none."
     if close:
         weight += f" Also plausible: {listing(close)}."
-    lines = [f"{lead} {_shape(finding)}", weight]
+    shape = _shape(finding)
+    lines = [f"{lead}. {f'If it did change, {shape[0].lower()}{shape[1:]}' if doubtful else shape}", weight]
     if favoured != "step":
-        assumed = (
-            f"Assuming exactly one step (an explanation with probability {percent(probability['step'])})"
-        )
+        assumed = f"Assuming exactly one step (an explanation with probability {percent(probability['step'])})"
         lines.append(f"{assumed}, {step_sentences(weighing.step, labels, finding.counts.unit)}")
     return lines
 

@@ -67,16 +67,12 @@ class Steps:
             for weight, opening, continuing in self._weighted_tables(grid, self.constant.bulk(0.97, 12))
         )
         level = grid.curve(np.atleast_2d(mass))
-        return Curve(
-            *(np.repeat(value, self._problem.size) for value in (level.mean, level.lower, level.upper))
-        )
+        return Curve(*(np.repeat(value, self._problem.size) for value in (level.mean, level.lower, level.upper)))
 
     def one_step(self) -> OneStep:
         grid = level_grid(self._problem, 0.6)
         dates = self._problem.size - 1
-        return one_step(
-            grid, self._weighted_tables(grid, self.step.bulk(0.995, 40)), np.full(dates, -np.log(dates))
-        )
+        return one_step(grid, self._weighted_tables(grid, self.step.bulk(0.995, 40)), np.full(dates, -np.log(dates)))
 
     def several_steps(self) -> SeveralSteps:
         grid = level_grid(self._problem, 0.8)

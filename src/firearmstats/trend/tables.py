@@ -23,9 +23,7 @@ def step_tables(step: StepSummary, labels: list[str]) -> dict[str, pl.DataFrame]
     inside = np.isin(np.arange(len(step.dates)), credible_set(step.dates))
     rates = [("before", *step.before), ("after", *step.after)]
     return {
-        "change_dates": pl.DataFrame(
-            {"period": labels[1:], "probability": step.dates, "in_95_percent_set": inside}
-        ),
+        "change_dates": pl.DataFrame({"period": labels[1:], "probability": step.dates, "in_95_percent_set": inside}),
         "rates": pl.DataFrame(rates, ["segment", "mean", "lower", "upper"], orient="row"),
         "ratio": pl.DataFrame([tuple(step.ratio)], ["median", "lower", "upper"], orient="row"),
     }
@@ -103,7 +101,7 @@ class Finding:
     @cached_property
     def bends(self) -> pl.DataFrame:
         fit = self.weighing.joinpoint
-        positions = np.column_stack([fit.bends, fit.bend_ranges]) if fit else []
+        positions = np.column_stack([fit.bends, fit.bend_ranges]) if fit else np.zeros((0, 3), dtype=int)
         rows = [[self.labels[position] for position in row] for row in positions]
         return pl.DataFrame(rows, dict.fromkeys(("period", "earliest", "latest"), pl.String), orient="row")
 
@@ -115,8 +113,7 @@ class Finding:
             edges = [0, *(window[0] for window in windows), len(dates)]
             # Each stretch is described by its period of median rate.
             typical = [
-                start + np.argsort(curve.mean[start:stop])[(stop - start) // 2]
-                for start, stop in pairwise(edges)
+                start + np.argsort(curve.mean[start:stop])[(stop - start) // 2] for start, stop in pairwise(edges)
             ]
             levels = np.column_stack([curve.mean, curve.lower, curve.upper])[typical].tolist()
             rows = [
@@ -149,15 +146,11 @@ class Finding:
             for name, curve in weighing.curves.items()
         ]
         return {
-            "models": pl.DataFrame(
-                {"model": list(PRIORS), "probability": list(weighing.probability.values())}
-            ),
+            "models": pl.DataFrame({"model": list(PRIORS), "probability": list(weighing.probability.values())}),
             **step_tables(weighing.step, self.labels),
             "steps": self.steps,
             "segments": self.segments,
             "bends": self.bends,
             "curves": pl.concat(curves),
-            "counts": observed_table(
-                self.series, self.labels, weighing.problem.season.factor(self.series.index)
-            ),
+            "counts": observed_table(self.series, self.labels, weighing.problem.season.factor(self.series.index)),
         }

@@ -14,7 +14,7 @@ from firearmstats.trend.model import Curve, Problem, pose
 from firearmstats.trend.noise import Noise
 from firearmstats.trend.steps import Steps
 
-PRIORS = {"constant": 1 / 3, "step": 1 / 6, "steps": 1 / 6, "trend": 1 / 6, "joinpoint": 1 / 6}
+PRIORS = {"constant": 0.4, "step": 0.15, "steps": 0.15, "trend": 0.15, "joinpoint": 0.15}
 MIN_PERIODS = 4
 MAX_PERIODS = 40_000
 
@@ -55,9 +55,7 @@ class Weighing:
 
 def summarise_step(step: OneStep) -> StepSummary:
     levels = step.grid.curve(np.stack([step.before.sum(axis=0), step.after.sum(axis=0)]))
-    before, after = (
-        Estimate(*map(float, row)) for row in zip(levels.mean, levels.lower, levels.upper, strict=True)
-    )
+    before, after = (Estimate(*map(float, row)) for row in zip(levels.mean, levels.lower, levels.upper, strict=True))
     rows, columns = np.nonzero(step.joint > 1e-9)
     ratios = np.exp(
         weighted_quantiles(

@@ -1,0 +1,10 @@
+def checks(result):
+    return {check.name: check for check in getattr(result, "origin", result).checks}
+
+
+def lookup(table, key, value):
+    return dict(zip(table[key], table[value], strict=True))
+
+
+def yearly(counts, start=2000):
+    return "year,count\n" + "".join(f"{start + offset},{count}\n" for offset, count in enumerate(counts))
