@@ -157,3 +157,10 @@ def test_tables_of_counts_that_overlap(save):
         fs.read_incidents(old, save(yearly([5, 5, 5]), "other.csv"))
     with pytest.raises(fs.InputError, match="Read one at a time"):
         fs.read_incidents(old, weekly_events(date(2020, 1, 1), 3))
+
+
+def test_a_mistyped_label_leaves_a_panel_a_table_of_counts(save):
+    rows = [f"2018-{month:02}-01,{state},{month + 5}" for month in range(1, 13) for state in ("Texas", "Ohio")]
+    rows[0] = rows[0].replace("Texas", "<b>Texas</b>")
+    counts = fs.read_incidents(save("date,state,deaths\n" + "\n".join(rows))).count()
+    assert counts.table["count"].to_list() == [2 * (month + 5) for month in range(1, 13)]

@@ -46,7 +46,8 @@ class Calendar:
     def first_day(self, index: ArrayLike) -> Integers:
         index = np.asarray(index, dtype=np.int64)
         if self.period in _MONTHS_IN:
-            return (index * _MONTHS_IN[self.period]).astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+            months = (index * _MONTHS_IN[self.period]).astype("datetime64[M]")
+            return np.asarray(months.astype("datetime64[D]"), dtype=np.int64)
         return np.asarray(index * 7 + self.week_start if self.period == "week" else index)
 
     def last_day(self, index: ArrayLike) -> Integers:

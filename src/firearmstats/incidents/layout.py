@@ -39,8 +39,12 @@ def choose_layout(cells: pl.DataFrame, native: Calendar, days: pl.Series, roles:
     if "id" in roles or not (quantities or "killed" in roles or "injured" in roles):
         return "events"
     index = native.index(days.to_numpy())
-    groups = cells.select(labels).n_unique() if labels else 1
-    grid = (int(np.ptp(index)) + 1) * groups
+    rows_each = np.bincount(index - index.min())
+    if len(rows_each) > 5 and rows_each.min() == rows_each.max() and native.period != "day":
+        return "counts"
+    # A label that stands once is a slip of the pen, not a group.
+    groups = max(1, int((cells.group_by(labels).len("@rows")["@rows"] > 1).sum())) if labels else 1
+    grid = len(rows_each) * groups
     if not 0.7 * grid <= cells.height <= 1.1 * grid:
         return "events"
     filled = cells.select(*labels, pl.Series("@index", index)).n_unique()

@@ -35,7 +35,7 @@ def _merged_checks(findings: Mapping[str, Finding], period: str) -> list[Check]:
             f"Failed for {listing([group for group, _ in failed])}. For {failed[0][0]}: {failed[0][1]}",
         )
         if failed
-        else Check(name, True, "Passed for every group.")
+        else Check(name, True, f"The check of {name} passed for every group.")
         for name, failed in failures.items()
     ]
 
@@ -43,6 +43,7 @@ def _merged_checks(findings: Mapping[str, Finding], period: str) -> list[Check]:
 def _sentences(counts: Counts, overview: pl.DataFrame, by: str) -> list[str]:
     changed = overview.filter(pl.col("verdict") != "unclear")
     periods = counts.table["period"]
+    yearly = counts.calendar.period == "year"
     lines = [
         f"The rate of {counts.measure}{' per head' if counts.per_head else ''} clearly changed (probability "
         f"{SURE:.0%} or more) in {changed.height} of {plural(overview.height, 'group')} by {counts.by}, from "
@@ -54,6 +55,11 @@ def _sentences(counts: Counts, overview: pl.DataFrame, by: str) -> list[str]:
     lines.append(
         "Each group is analysed alone. Where no change is clear there may be too few events to show one, and "
         "among many groups one or two may pass by chance."
+        + (
+            " So few periods show only large changes: monthly counts, if you have them, show more."
+            if periods.n_unique() < 20 and yearly
+            else ""
+        )
     )
     return [*lines, " ".join(counts.origin.notes)]
 

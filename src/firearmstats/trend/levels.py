@@ -118,6 +118,13 @@ def _split_at_each_date(head: Floats, tail: Floats) -> tuple[Floats, Floats, Flo
     return logs, sides[0], sides[1]
 
 
+def _occupied(mass: Floats) -> slice:
+    """The stretch of levels (columns) that holds all but a trace of the probability."""
+    by_level = mass.sum(axis=0)
+    held = np.flatnonzero(by_level >= 1e-12 * by_level.max())
+    return slice(held[0], held[-1] + 1)
+
+
 def one_step(grid: Grid, tables: Iterable[tuple[float, Floats, Floats]], log_prior: Floats) -> OneStep:
     """The posterior, averaged over weighted pairs of likelihood tables. `log_prior` is by date."""
     before, after = np.zeros((2, len(log_prior), len(grid.nodes)))
@@ -129,5 +136,6 @@ def one_step(grid: Grid, tables: Iterable[tuple[float, Floats, Floats]], log_pri
         before += early
         after += dates * late
         likely = dates[:, 0] > 1e-12
-        joint += early[likely].T @ late[likely]
+        rows, columns = _occupied(early), _occupied(dates * late)
+        joint[rows, columns] += early[likely, rows].T @ late[likely, columns]
     return OneStep(grid, before, after, joint, float(log_sum(logs + log_prior)))

@@ -1,0 +1,41 @@
+"""Clocks, and the table that every speed benchmark prints."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+PEER_PYTHON = os.environ.get("FIREARMSTATS_PEER_PYTHON", sys.executable)
+"""The interpreter of an environment that holds the peers, which pin versions of their own."""
+
+
+def seconds(work, repeats=3, clock=time.perf_counter):
+    """The median time of `work`, after one run to warm up if there is more than one."""
+    if repeats > 1:
+        work()
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        work()
+        times.append(clock() - start)
+    return statistics.median(times)
+
+
+def run(*arguments, python=sys.executable):
+    """Run Python, and give what it printed."""
+    done = subprocess.run([python, *map(str, arguments)], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def command(*arguments):
+    return run("-m", "firearmstats", *arguments)
+
+
+def row(*cells):
+    print(
+        "|", " | ".join(f"{cell:,.3g}" if isinstance(cell, float) and cell < 999 else str(cell) for cell in cells), "|"
+    )
+    sys.stdout.flush()

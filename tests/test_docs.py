@@ -1,0 +1,43 @@
+"""The examples in the how-to pages run, in order, in an empty folder that holds only the files they start from."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def shootings():
+    rng = np.random.default_rng(1)
+    days = np.datetime64("2000-01-01") + np.sort(rng.integers(0, 9131, 300))
+    table = {"date": days, "state": rng.choice(["TX", "CA", "OH"], 300), "killed": rng.poisson(3, 300)}
+    pl.DataFrame(table).write_csv("shootings.csv")
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "docs" / "how-to").glob("*.md")), ids=lambda page: page.stem)
+def test_examples_run(page, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shootings()
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks
+    names = {}
+    for number, (language, code) in enumerate(blocks):
+        if language == "python":
+            script = tmp_path / f"example_{number}.py"
+            script.write_text(code)
+            exec(compile(code, script, "exec"), names)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            status, _, errors = command(*arguments)
+            assert (program, status) == ("firearmstats", 0), f"{line}\n{errors}"
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
