@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from firearmstats.core.result import Check as Check
     from firearmstats.core.result import Result as Result
     from firearmstats.counts.series import Counts as Counts
+    from firearmstats.forecast.analysis import forecast_counts as forecast_counts
     from firearmstats.incidents.fetch import fetch as fetch
     from firearmstats.incidents.reading import Incidents as Incidents
     from firearmstats.incidents.reading import read_incidents as read_incidents
@@ -28,6 +29,7 @@ _HOMES = {
     "Result": "core.result",
     "fetch": "incidents.fetch",
     "find_changes": "trend.analysis",
+    "forecast_counts": "forecast.analysis",
     "read_incidents": "incidents.reading",
     "write_demo": "cli.demo",
     "write_report": "report.folder",

@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from firearmstats.cli.demo import demo
 from firearmstats.cli.fetch import fetch
+from firearmstats.cli.forecast import forecast
 from firearmstats.cli.incidents import incidents
 from firearmstats.cli.trend import trend
 from firearmstats.core.errors import InputError
@@ -21,7 +22,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fetch, incidents, trend]
+_COMMANDS: list[Callable[..., None]] = [demo, fetch, incidents, trend, forecast]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 

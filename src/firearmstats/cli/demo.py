@@ -13,6 +13,7 @@ _INTRODUCTION = (
 def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
     """Run each study on the bundled data and write its report. Returns the path of the index page."""
     from firearmstats.core.writing import write_folder
+    from firearmstats.forecast.analysis import forecast_counts
     from firearmstats.incidents.reading import read_incidents
     from firearmstats.report.folder import report_files
     from firearmstats.report.page import index_html
@@ -22,6 +23,7 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
     results = {
         "trend": find_changes(totals),
         "trend-as-published": find_changes(totals, as_published=True),
+        "forecast": forecast_counts(totals),
         "incidents": totals.explore(),
     }
     files = {

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import io
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from firearmstats.cli.options import Output
+from firearmstats.core import progress
 from firearmstats.core.wording import printable
 
 if TYPE_CHECKING:
@@ -46,6 +48,17 @@ def _print_text(result: Result) -> None:
             console.print(printable(f"{label} ({check.name}): {check.message}"), soft_wrap=not wrapped)
     if result.about_suicide:
         console.print("In a crisis in the United States, call or text 988.")
+
+
+def run(work: Callable[[], Result], output: Output) -> None:
+    """Do something slow, with progress on standard error, and show its result."""
+    with progress.showing():
+        result = work()
+        if output.out is not None:
+            # Some charts take time to compute.
+            with progress.step("Drawing"):
+                len(result.charts)
+    show(result, output)
 
 
 def show(result: Result, output: Output) -> None:

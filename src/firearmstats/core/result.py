@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import polars as pl
 
 from firearmstats.core.version import VERSION
+from firearmstats.core.wording import listing
 
 if TYPE_CHECKING:
     import altair as alt
@@ -31,6 +32,29 @@ class Check:
     def __post_init__(self) -> None:
         # A NumPy comparison gives a value that is neither JSON nor `is False`.
         object.__setattr__(self, "passed", None if self.passed is None else bool(self.passed))
+
+
+def merged_checks(by_group: Mapping[str, Sequence[Check]]) -> list[Check]:
+    """One check for each name, which fails if any group's does."""
+    failures: dict[str, list[tuple[str, str]]] = {}
+    for group, checks in by_group.items():
+        for check in checks:
+            failures.setdefault(check.name, []).extend([(group, check.message)] if check.passed is False else [])
+    return [
+        Check(name, False, f"Failed for {listing([group for group, _ in failed])}. For {failed[0][0]}: {failed[0][1]}")
+        if failed
+        else Check(name, True, f"The check of {name} passed for every group.")
+        for name, failed in failures.items()
+    ]
+
+
+def stacked_tables(column: str, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Tables one above another, with a first column that says which each row came from."""
+    named = (
+        table.select(pl.repeat(name, pl.len(), dtype=pl.String).alias(column), pl.all())
+        for name, table in tables.items()
+    )
+    return pl.concat(named, how="vertical_relaxed")
 
 
 @dataclass(frozen=True)
@@ -94,6 +118,9 @@ class Result:
     methods: str = ""
     credit: str = ""
     about_suicide: bool = False
+    simulated: bool = False
+    beside: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a chart, the tables that a report shows right after it."""
 
     def to_json(self) -> str:
         """The summary, tables, checks and provenance as strict JSON: unknown values are null."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,13 @@ MANIFEST_FORMAT = 1
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def cache_folder() -> Path:
+    """For what can be made again, such as compiled models."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("FIREARMSTATS_CACHE") or user_cache_path("firearmstats"))
 
 
 @contextmanager

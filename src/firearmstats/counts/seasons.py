@@ -26,6 +26,18 @@ class Season:
     phase: Floats
     coefficient: Floats
     prior_variance: Floats
+    covariance: Floats
+    """Of the coefficients."""
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Shrunken terms count for less than one each."""
+        return float((1 - np.diag(self.covariance) / self.prior_variance).sum())
+
+    def draw_factors(self, index: Integers, draws: int, rng: np.random.Generator) -> Floats:
+        """Rows of factors that vary as much as the season is uncertain."""
+        errors = np.linalg.cholesky(self.covariance) @ rng.standard_normal((len(self.frequency), draws))
+        return np.asarray(self.factor(index) * np.exp(self.waves(index) @ errors).T)
 
     def waves(self, index: Integers) -> Floats:
         return np.cos(np.outer(index, self.frequency) - self.phase)
@@ -39,7 +51,7 @@ class Season:
         return np.asarray(np.exp(self.waves(index) @ self.coefficient) / mean)
 
 
-NO_SEASON = Season(*[np.zeros(0)] * 4)
+NO_SEASON = Season(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros((0, 0)))
 
 
 def has_yearly_cycle(period: str, periods: int) -> bool:
@@ -135,4 +147,6 @@ def fit_season(index: Integers, count: Floats, exposure: Floats, period: str) ->
         total = options + noise[terms]
         prior_variance[terms] = options[(np.log(total) + loose[own][terms] ** 2 / total).sum(axis=1).argmin()]
     precision[own] = 1 / prior_variance
-    return Season(frequency, phase, _regress(count, exposure, design, precision)[0][own], prior_variance)
+    coefficient, information = _regress(count, exposure, design, precision)
+    covariance = np.linalg.inv(information + np.diag(precision))[own, own]
+    return Season(frequency, phase, coefficient[own], prior_variance, covariance)

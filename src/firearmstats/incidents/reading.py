@@ -135,8 +135,11 @@ CountsLike: TypeAlias = (
 )
 
 
-def as_counts(data: CountsLike, options: Options) -> Counts:
-    """Whatever an analysis was given, as counts. Bare numbers are taken for years 1, 2, 3 and so on."""
+def as_counts(data: CountsLike, options: Options, preferred: str | None = None) -> Counts:
+    """Whatever an analysis was given, as counts. Bare numbers are taken for years 1, 2, 3 and so on.
+
+    `preferred` is the measure to use if the options name none and the data have it.
+    """
     if isinstance(data, Counts):
         if given := [name for name, value in options.items() if value is not None]:
             raise InputError(f"These are already counted, so {given[0]} cannot apply. Pass it to count().")
@@ -150,4 +153,6 @@ def as_counts(data: CountsLike, options: Options) -> Counts:
         data = pl.DataFrame({"year": np.arange(1, len(values) + 1), "count": values})
     if not isinstance(data, Incidents):
         data = read_incidents() if data is None else read_incidents(data)
+    if options.get("measure") is None and f"@{preferred}" in data.frame.columns:
+        options = {**options, "measure": preferred}
     return count(data.files, data.frame, _selection(options))

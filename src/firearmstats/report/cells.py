@@ -11,9 +11,12 @@ _JOINED = {
     ("ratio", "ratio_lower", "ratio_upper"): "{} ({}\u00a0to\u00a0{})",
     ("rate_after", "after_lower", "after_upper"): "{} ({}\u00a0to\u00a0{})",
     ("annual_percent_change", "annual_lower", "annual_upper"): "{} ({}\u00a0to\u00a0{})",
+    ("lower_50", "upper_50"): "{}\u00a0to\u00a0{}",
     ("step_period", "step_period_probability"): "{} ({})",
 }
 """Columns that are shown in one cell."""
+_HEADINGS = {"lower_50": "50% interval", "crps": "CRPS", "aic": "AIC", "aicc": "AICc", "se": "SE"}
+_HEADINGS |= {"aic_rank": "AIC rank", "aicc_rank": "AICc rank"}
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,15 @@ def _text(column: str, value: object, exact: bool = False) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float) and math.isfinite(value):
-        if "probability" in column or column == "coverage":
+        if column in ("coverage", "weight"):
+            return f"{value:.0%}"
+        if "probability" in column:
             return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
         if column.startswith("annual") and abs(value) < 1000:
             return f"{value:+.1f}"
         if exact:
             return f"{value:.3f}"
-        if column in ("log_likelihood", "aic"):
+        if column in ("log_likelihood", "aic", "aicc", "se"):
             return f"{value:,.2f}"
         return f"{value:.2e}" if abs(value) >= 1e13 else f"{value:,.0f}" if abs(value) >= 1000 else number(value)
     return printable(str(value))
@@ -53,7 +58,7 @@ def to_cells(table: pl.DataFrame, limit: int) -> Cells:
         if {name, *others} <= texts.keys():
             texts[name] = list(map(form.format, texts[name], *map(texts.pop, others)))
     return Cells(
-        [_text("", name).replace("_", " ") for name in texts],
+        [_HEADINGS.get(name) or printable(name).replace("_", " ") for name in texts],
         [table[name].dtype.is_numeric() for name in texts],
         [list(row) for row in zip(*texts.values(), strict=True)],
         table.height - shown.height,

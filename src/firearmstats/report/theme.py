@@ -44,6 +44,14 @@ def time_axis(calendar: Calendar, index: Integers, ticks: int = 7) -> alt.X:
     return alt.X("time:T", title=None, axis=alt.Axis(tickCount=ticks, grid=False), scale=scale)
 
 
+def panels(chart: Chart, names: pl.Series, columns: int = 3, own_y: bool = True) -> Chart:
+    """Small multiples, by the column `panel`, in the order of `names`."""
+    small: Any = chart.properties(width=WIDTH // columns - 10 - 25 * own_y, height=105)
+    facet = alt.Facet("panel:N", sort=names.unique(maintain_order=True).to_list())
+    scales = {"x": "independent", "y": "independent" if own_y else "shared"}
+    return cast("Chart", small.facet(facet, columns=columns, spacing=14).resolve_scale(**scales))
+
+
 def finish(chart: Chart, title: str, subtitle: str) -> Chart:
     """Give a chart its heading, and the same words as a description for screen readers."""
     title, subtitle = printable(title), printable(subtitle)

@@ -19,6 +19,7 @@ from firearmstats.report.theme import (
     WIDTH,
     data,
     finish,
+    panels,
     time_axis,
     time_values,
 )
@@ -93,18 +94,16 @@ def rate_chart(tables: Tables, counts: Counts, series: Series, model: str) -> Ch
     return finish(chart, counts.measure[0].upper() + counts.measure[1:], " ".join(notes))
 
 
-def _panels(fits: pl.DataFrame, counts: Counts, index: Integers, order: list[str], zero: bool) -> alt.FacetChart:
+def _panels(fits: pl.DataFrame, counts: Counts, index: Integers, order: list[str], zero: bool, own_y: bool) -> Chart:
     layers = _layers(time_axis(counts.calendar, index, 3), None, 5, zero, ticks=3)
-    panel = alt.LayerChart(data=data(fits.select("panel", *_DRAWN)), layer=layers, width=WIDTH // 3 - 10, height=105)
-    chart: alt.FacetChart = panel.facet(alt.Facet("panel:N", sort=order), columns=3, spacing=14)
-    return chart.resolve_scale(x="independent")  # type: ignore[no-any-return]
+    return panels(alt.LayerChart(data=data(fits.select("panel", *_DRAWN)), layer=layers), pl.Series(order), own_y=own_y)
 
 
 def explanations_chart(tables: Tables, counts: Counts, series: Series) -> Chart:
     ranked = tables["models"].sort("probability", descending=True).rows()
     names = {model: f"{model.capitalize()}: {percent(probability)}" for model, probability in ranked}
     fits = _fits(tables, counts, [], _MOST_POINTS // 4)[0].with_columns(panel=pl.col("model").replace(names))
-    chart = _panels(fits, counts, series.index, list(names.values()), _from_zero(fits))
+    chart = _panels(fits, counts, series.index, list(names.values()), _from_zero(fits), False)
     return finish(chart, "Five explanations, and the probability of each", f"Rates {counts.unit}, with 95% bands.")
 
 
@@ -176,7 +175,7 @@ def group_charts(tables: Tables, counts: Counts, by: str) -> dict[str, Chart]:
         data=rows, layer=layers, width=WIDTH - 80, height=alt.Step(16), usermeta={"label_width": 80}
     )
     fits = _fits(tables, counts, ["panel"], _MOST_POINTS // 8)[0].join(groups.select("panel"), on="panel", how="semi")
-    panels = _panels(fits, counts, counts.table["index"].to_numpy(), groups["panel"].sort().to_list(), True)
+    small = _panels(fits, counts, counts.table["index"].to_numpy(), groups["panel"].sort().to_list(), True, True)
     return {
         "annual_change": finish(
             slopes,
@@ -184,7 +183,7 @@ def group_charts(tables: Tables, counts: Counts, by: str) -> dict[str, Chart]:
             f"With 95% intervals. A filled dot means that the rate clearly changed, in whatever shape.{some}",
         ),
         "rates_by_group": finish(
-            panels.resolve_scale(x="independent", y="independent"),
+            small,
             "Each group under its favoured explanation",
             f"Rates {counts.unit}, with 95% bands. Each panel has its own scale.{some}",
         ),

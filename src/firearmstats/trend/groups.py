@@ -7,7 +7,7 @@ import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import parallel_map
-from firearmstats.core.result import Chart, Check, LazyCharts, provenance
+from firearmstats.core.result import Chart, Check, LazyCharts, merged_checks, provenance, stacked_tables
 from firearmstats.core.wording import listing, plural
 from firearmstats.counts.series import Counts
 from firearmstats.trend.methods import CAPTIONS, METHODS
@@ -21,23 +21,6 @@ MAX_CELLS = 500_000
 _WORTH_WORKERS = 9_000
 """Periods in all, plus 60 for each group, past which worker processes repay their start-up."""
 _VERDICTS = {"rise": "It rose in", "fall": "It fell in", "change": "It both rose and fell in"}
-
-
-def _merged_checks(findings: Mapping[str, Finding], period: str) -> list[Check]:
-    failures: dict[str, list[tuple[str, str]]] = {}
-    for name, finding in findings.items():
-        for check in fit_checks(finding.weighing, finding.labels, period):
-            failures.setdefault(check.name, []).extend([] if check.passed else [(name, check.message)])
-    return [
-        Check(
-            name,
-            False,
-            f"Failed for {listing([group for group, _ in failed])}. For {failed[0][0]}: {failed[0][1]}",
-        )
-        if failed
-        else Check(name, True, f"The check of {name} passed for every group.")
-        for name, failed in failures.items()
-    ]
 
 
 def _sentences(counts: Counts, overview: pl.DataFrame, by: str) -> list[str]:
@@ -88,14 +71,9 @@ def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
     }
     sample = next(iter(parts.values()))
     by = str(counts.by) if not any(counts.by in table.columns for table in sample.values()) else "group"
-    tables = {
-        table: pl.concat(
-            part[table].insert_column(0, pl.Series(by, [name] * part[table].height, pl.String))
-            for name, part in parts.items()
-        )
-        for table in sample
-    } | {"rows": counts.origin.rows}
-    checks = _merged_checks(findings, period)
+    tables = {table: stacked_tables(by, {name: part[table] for name, part in parts.items()}) for table in sample}
+    tables["rows"] = counts.origin.rows
+    checks = merged_checks({name: fit_checks(one.weighing, one.labels, period) for name, one in findings.items()})
     if skipped := [name for name in groups if name not in series]:
         message = f"Not analysed, with under {MIN_PERIODS} periods known: {listing(skipped, 20)}."
         checks.append(Check("short groups", False, message))

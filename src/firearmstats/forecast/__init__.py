@@ -1,0 +1,1 @@
+"""What comes next: models of a series of counts, compared fairly and combined."""

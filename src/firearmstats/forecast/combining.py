@@ -1,0 +1,32 @@
+"""One forecast from many, by stacking (Yao, Vehtari, Simpson and Gelman 2018)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from firearmstats.core.arrays import Floats
+from firearmstats.forecast.prediction import PATHS, Prediction
+
+COMBINED = "combined"
+HALF_LIFE = 10
+"""A period this many before the origin counts half as much as the last."""
+_PRIOR_PERIODS = 0.05
+"""Each model is credited with this much of a period, so that none drops out altogether."""
+
+
+def stacking_weights(predictions: Mapping[str, Prediction]) -> dict[str, float]:
+    """The mixture that best predicted each earlier period from those before it, found by EM."""
+    scores = np.array([prediction.scores for prediction in predictions.values()])
+    shared = np.isfinite(scores).all(axis=0)
+    recency = 0.5 ** (np.arange(len(shared))[::-1][shared] / HALF_LIFE)
+    chances, weights = np.exp(scores[:, shared] - scores[:, shared].max(axis=0)), np.ones(len(scores))
+    for _ in range(200):
+        credit = weights[:, None] * chances
+        weights = credit / credit.sum(axis=0) @ recency + _PRIOR_PERIODS
+    return dict(zip(predictions, (weights / weights.sum()).tolist(), strict=True))
+
+
+def mixed_paths(predictions: Mapping[str, Prediction], weights: Mapping[str, float]) -> Floats:
+    """Each model gives its share of the paths."""
+    owner = np.searchsorted(np.cumsum(list(weights.values())), (np.arange(PATHS) + 0.5) / PATHS)
+    return np.array([predictions[name].paths for name in weights])[owner, np.arange(PATHS)]

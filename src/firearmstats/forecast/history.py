@@ -1,0 +1,69 @@
+"""A series on an unbroken calendar, and what is known of it at an origin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.counts.periods import PER_YEAR
+from firearmstats.counts.seasons import Season, fit_season
+from firearmstats.counts.series import Series
+
+NEARLY_WHOLE = 0.9
+"""A period with this much coverage can be scaled up and differenced, or scored in a backtest."""
+WINDOW = 500
+"""Models see this many of the latest periods. The season is estimated from all."""
+
+
+@dataclass(frozen=True)
+class History:
+    period: str
+    index: Integers
+    count: Floats
+    """NaN where unknown, but never at either end."""
+    exposure: Floats
+    coverage: Floats
+    """The share of each period that was observed."""
+
+    @classmethod
+    def of(cls, series: Series, period: str) -> History:
+        index = np.arange(series.index[0], series.index[-1] + 1)
+        count = np.full(len(index), np.nan)
+        count[series.index - index[0]] = series.count
+        exposure, coverage = (np.interp(index, series.index, known) for known in (series.exposure, series.coverage))
+        if coverage.max() > 1:
+            # The user's own exposure, such as person-years. Only a sharp drop at the end marks a partial period.
+            share = coverage[-1] / coverage[-2]
+            coverage = np.r_[np.ones(len(index) - 1), share if share < NEARLY_WHOLE else 1.0]
+        return cls(period, index, count, exposure, coverage)
+
+    def __getitem__(self, part: slice) -> History:
+        return History(self.period, self.index[part], self.count[part], self.exposure[part], self.coverage[part])
+
+    @property
+    def known(self) -> Integers:
+        return np.flatnonzero(~np.isnan(self.count))
+
+    @property
+    def whole(self) -> Integers:
+        """Positions of the known periods that are not partial."""
+        return self.known[self.coverage[self.known] >= min(NEARLY_WHOLE, np.median(self.coverage))]
+
+    @cached_property
+    def season(self) -> Season:
+        return fit_season(self.index[self.known], self.count[self.known], self.exposure[self.known], self.period)
+
+    def recent(self) -> History:
+        """The periods that models see, with the season in their exposure."""
+        seasonal = self.exposure * self.season.factor(self.index)
+        return History(self.period, self.index, self.count, seasonal, self.coverage)[self.known[-WINDOW:][0] :]
+
+    def future_exposure(self, horizon: int) -> Floats:
+        """Of whole periods. A population goes on growing as it did in the last year, by at most 5% a year."""
+        full, year = self.exposure / self.coverage, PER_YEAR[self.period]
+        back = min(round(year), len(full) - 1)
+        growth = np.clip(np.log(full[-1] / full[-1 - back]) / back, -0.05 / year, 0.05 / year)
+        return np.asarray(full[-1] * np.exp(growth * np.arange(1, horizon + 1)))

@@ -1,0 +1,77 @@
+"""Simulated futures on the count scale, from nothing but the history that is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.seeds import new_seed, stream
+from firearmstats.forecast.candidates import Candidate, candidates, time_of
+from firearmstats.forecast.history import History
+from firearmstats.statespace.lanes import run_lanes
+from firearmstats.statespace.posterior import Posterior, sample_posterior
+
+PATHS = 4096
+_SEASON_DRAWS = 32
+_EXACT_EFFORT = {"draws": 256, "particles": 1, "moves": 3}
+_FILTER_EFFORT = {"draws": 64, "particles": 128, "moves": 2}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    paths: Floats
+    """Counts, by path and period ahead."""
+    scores: Floats
+    """How well each period of the history was predicted from those before it, as a log probability, less a
+    penalty for fitting the parameters (WAIC). NaN for a period that the model does not explain."""
+    parameters: dict[str, float]
+    """Posterior medians."""
+
+
+def _paths(one: Candidate, fitted: Posterior, recent: History, exposures: Floats, rng: np.random.Generator) -> Floats:
+    """`exposures` has a row for each draw of the season."""
+    horizon, changes = exposures.shape[1], one.differences
+    steps, each = horizon + (changes.skipped if changes else 0), PATHS // len(exposures)
+    parts = []
+    for exposure in exposures:
+        known = {
+            "exposure": exposure,
+            "time": time_of(recent, len(recent.index) + np.arange(steps)),
+            "first_variance": 0,
+        }
+        data = one.model.table(np.full(steps, np.nan), {n: known[n] for n in one.model.covariates if n in known})
+        draw, particle = rng.integers(len(fitted.natural), size=each), rng.integers(fitted.states.shape[2], size=each)
+        states = fitted.states[draw, :, particle]
+        drawn, _ = run_lanes(one.model, data, fitted.natural[draw], states, simulating=True, key=new_seed(rng))
+        if changes:
+            drawn += rng.normal(changes.mean, changes.error, (each, 1))
+            with np.errstate(invalid="ignore", over="ignore"):
+                drawn = (changes.last + drawn.cumsum(axis=1)[:, -horizon:]) * (exposure / changes.exposure)
+        parts.append(np.clip(np.nan_to_num(drawn), 0, 1e15).round())
+    return rng.permutation(np.concatenate(parts))
+
+
+def _scores(one: Candidate, fitted: Posterior, recent: History) -> Floats:
+    own = np.where(np.isfinite(one.y), fitted.terms.mean(axis=0) - fitted.terms.var(axis=0) / 2, np.nan)
+    if one.differences is None:
+        return own
+    # A density of the change is nearly the probability of the count, in the count's own units.
+    own = np.r_[np.nan, own, np.full(one.differences.skipped, np.nan)]
+    return np.asarray(np.minimum(own - np.log(recent.exposure / one.differences.exposure), 0))
+
+
+def predict(history: History, exposure: Floats, as_published: bool, seed: int) -> dict[str, Prediction]:
+    """Each model's futures for periods with this exposure. They carry the uncertainty of parameters and season."""
+    recent, origin = history.recent(), int(history.index[-1])
+    ahead = origin + 1 + np.arange(len(exposure))
+    exposures = exposure * history.season.draw_factors(ahead, _SEASON_DRAWS, stream(seed, origin, "season"))
+    predictions = {}
+    for one in candidates(recent, as_published):
+        model, rng = one.model, stream(seed, origin, one.model.name)
+        effort = _EXACT_EFFORT if model.is_exact else _FILTER_EFFORT
+        fitted = sample_posterior(model, model.table(one.y, one.covariates), rng=rng, **effort)
+        medians = model.named(np.median(fitted.natural, axis=0))
+        predictions[model.name] = Prediction(
+            _paths(one, fitted, recent, exposures, rng), _scores(one, fitted, recent), medians
+        )
+    return predictions

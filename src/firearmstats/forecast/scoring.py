@@ -1,0 +1,16 @@
+"""Scores of simulated futures against what happened."""
+
+import numpy as np
+
+from firearmstats.core.arrays import TAILS, Floats
+
+
+def crps(paths: Floats, outcome: Floats) -> Floats:
+    """The continuous ranked probability score of each column: an absolute error, for a distribution."""
+    ordered, level = np.sort(paths, axis=0), (np.arange(len(paths))[:, None] + 0.5) / len(paths)
+    return np.asarray(2 * np.mean((ordered - outcome) * ((ordered > outcome) - level), axis=0))
+
+
+def quantiles(paths: Floats, levels: tuple[float, ...] = (0.5, *TAILS)) -> Floats:
+    """Whole numbers, so an interval holds at least its stated share."""
+    return np.asarray(np.quantile(paths, levels, axis=0, method="inverted_cdf"))

@@ -1,0 +1,110 @@
+"""exp, log and their relatives as plain arithmetic with no branches.
+
+A call into the C library stops the compiler from vectorising a loop, and from lifting out of it
+what does not change. Models get these in place of those in `math` and NumPy. Results too small
+to be normal numbers are zero.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from firearmstats.core.kernels import inlined
+
+_LN2_HIGH = 0.693145751953125
+"""Short enough that a whole multiple of it is exact."""
+_LN2_LOW = 1.42860682030941723212e-6
+HALF_LOG_TAU = math.log(math.tau) / 2
+
+
+@inlined
+def polynomial(x: Any, coefficients: tuple[Any, ...]) -> Any:
+    """An even number of coefficients, highest power first. Odd and even powers are two chains, which overlap."""
+    odd, even, square = coefficients[0], coefficients[1], x * x
+    for position in range(2, len(coefficients), 2):
+        odd, even = odd * square + coefficients[position], even * square + coefficients[position + 1]
+    return odd * x + even
+
+
+def _exponential(real: Any, whole: Any, degree: int) -> Callable[[Any], Any]:
+    """x = n log 2 + rest. A series gives exp(rest), and n goes straight into the exponent's bits."""
+    kind = np.finfo(real)
+    digits, bias = kind.nmant, kind.maxexp - 1
+    lowest, highest = real((kind.minexp + 1) * math.log(2)), real(kind.maxexp * math.log(2))
+    rounder, per_ln2, high, low = real(1.5 * 2**digits), real(1 / math.log(2)), real(_LN2_HIGH), real(_LN2_LOW)
+    doubled_series = tuple(real(2 / math.factorial(power)) for power in range(degree, -1, -1))
+
+    def exp(value: Any) -> Any:
+        x = real(value)
+        rounded = x * per_ln2 + rounder
+        twos = rounded - rounder
+        half_scale = whole((real(rounded).view(whole) + (bias - 1)) << digits).view(real)
+        result = polynomial(x - twos * high - twos * low, doubled_series) * half_scale
+        result = real(0) if x < lowest else result
+        return real(np.inf) if x > highest else result
+
+    return inlined(exp)
+
+
+def _logarithm(real: Any, whole: Any, terms: int) -> Callable[[Any], Any]:
+    """For a positive normal x = m 2**n, with m near 1: log m = 2 atanh((m - 1) / (m + 1)), by its series."""
+    digits, root_half, ln2 = np.finfo(real).nmant, real(math.sqrt(0.5)).view(whole), real(math.log(2))
+    series = tuple(real(2 / (2 * term + 1)) for term in range(terms - 1, -1, -1))
+
+    def log(value: Any) -> Any:
+        bits = real(value).view(whole)
+        twos = np.int32(whole(bits - root_half) >> digits)
+        near_one = whole(bits - (twos << digits)).view(real)
+        ratio = (near_one - real(1)) / (near_one + real(1))
+        return ratio * polynomial(ratio * ratio, series) + real(twos) * ln2
+
+    return inlined(log)
+
+
+exp = _exponential(np.float64, np.int64, 11)
+exp32 = _exponential(np.float32, np.int32, 7)
+_log_of_normal = _logarithm(np.float64, np.int64, 10)
+log32_of_normal = _logarithm(np.float32, np.int32, 4)
+
+
+@inlined
+def log(x: float) -> float:
+    tiny = x < 1e-300
+    result: float = _log_of_normal(x * (2.0**64 if tiny else 1.0)) - (64 * math.log(2) if tiny else 0.0)
+    edge = -np.inf if x == 0 else np.inf if x > 0 else np.nan
+    return result if (x > 0) & (x < np.inf) else edge
+
+
+@inlined
+def log1p(x: float) -> float:
+    """The second term gives back what rounding 1 + x lost."""
+    total = 1.0 + x
+    return log(total) + ((x - (total - 1.0)) / total if abs(x) < 0.5 else 0.0)
+
+
+@inlined
+def tanh(x: float) -> float:
+    return x - x * x * x / 3 if abs(x) < 5e-4 else float(1.0 - 2.0 / (exp(2.0 * x) + 1.0))
+
+
+@inlined
+def lgamma(x: float) -> float:
+    """Stirling's series, after lifting a small x by eight. A negative x gives NaN."""
+    small = x < 8.0
+    lifted = x + 8.0 if small else x * 1.0
+    rising = x * (x + 1.0) * (x + 2.0) * (x + 3.0) * (x + 4.0) * (x + 5.0) * (x + 6.0) * (x + 7.0) if small else 1.0
+    inverse = 1.0 / lifted
+    series = (-691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+    tail: float = inverse * polynomial(inverse * inverse, series)
+    result = (lifted - 0.5) * (log(lifted) - 1.0) + (HALF_LOG_TAU - 0.5) + tail - log(rising)
+    return np.nan if x < 0 else result
+
+
+REPLACEMENTS: dict[object, object] = {
+    getattr(module, name): function
+    for name, function in {"exp": exp, "log": log, "log1p": log1p, "tanh": tanh, "lgamma": lgamma}.items()
+    for module in (math, np)
+    if hasattr(module, name)
+}

@@ -1,0 +1,99 @@
+"""IF2, the iterated filter of Ionides, Nguyen, Atchadé, Stoev and King (2015)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError, require_within
+from firearmstats.core.seeds import stream
+from firearmstats.statespace.filtering import filter_through, new_states, replicated
+from firearmstats.statespace.model import Covariates, Model, Values
+from firearmstats.statespace.parameters import DOMAINS
+from firearmstats.statespace.particles import Walk
+
+
+class Tuning(TypedDict, total=False):
+    """The keywords of `iterated_filter` that searches and profiles pass on."""
+
+    particles: int
+    iterations: int
+    walk: float | Values
+    initial_walk: float
+    cooling: float
+    replicates: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    parameters: dict[str, float]
+    log_likelihood: float
+    """At `parameters`, from fresh filters with no perturbation."""
+    se: float
+    trace: dict[str, Floats]
+    """Each parameter, and IF2's own `perturbed_log_likelihood`, by iteration. The latter only shows convergence."""
+
+
+def _walk_sizes(model: Model, walk: float | Values, initial_walk: float, fixed: Sequence[str]) -> Floats:
+    given = {} if isinstance(walk, int | float) else walk
+    model.require_names([*given, *fixed])
+    usual, initial = walk if isinstance(walk, int | float) else 0.02, model.initial_values
+    sizes = np.array([given.get(name, initial_walk if name in initial else usual) for name in model.parameters])
+    if not (np.isfinite(sizes) & (sizes >= 0)).all():
+        raise InputError("The standard deviations of the random walk must be numbers from zero up.")
+    return np.where([name in fixed for name in model.parameters], 0.0, sizes)
+
+
+def climb(model: Model, data: Floats, start: Floats, fixed: Sequence[str], seed: int, **tuning: Unpack[Tuning]) -> Fit:
+    particles, iterations = tuning.get("particles", 2000), tuning.get("iterations", 200)
+    cooling = tuning.get("cooling", 0.5)
+    require_within("iterations", iterations, 1, 1_000_000)
+    require_within("cooling", cooling, 0.001, 1)
+    sizes = _walk_sizes(model, tuning.get("walk", 0.02), tuning.get("initial_walk", 0.1), fixed)
+    rows, names, free = np.flatnonzero(sizes), list(model.parameters), model.to_free(start)
+    if edge := [names[row] for row in rows if not np.isfinite(free[row])]:
+        raise InputError(f"{edge[0]} starts on the edge of its domain, where it cannot move. Start it inside.")
+    domains = np.array([list(DOMAINS).index(model.parameters[names[row]].domain) for row in rows], dtype=np.int64)
+    # An initial value moves only at the start. Other parameters move then and in each period.
+    later = np.array([names[row] not in model.initial_values for row in rows], dtype=bool)
+    fraction = np.arange(len(data) + 1)[:, None] / len(data)
+    spreads = sizes[rows] * cooling ** (fraction / 50) * ((fraction == 0) | later)
+    states, rng = new_states(model, particles), stream(seed, "climb")
+    swarm = np.repeat(free[rows, None].astype(np.float32), particles, axis=1)
+    path, perturbed = np.tile(free, (iterations, 1)), np.empty(iterations)
+    for iteration in range(iterations):
+        walk = Walk(rows, domains, (spreads * cooling ** (iteration / 50)).astype(np.float32))
+        records = filter_through(model, data, start, states, rng, walk, swarm)
+        perturbed[iteration] = sum(record[:, 0].sum() for record in records)
+        path[iteration, rows] = swarm.mean(axis=1, dtype=float)
+    natural = np.where(sizes > 0, model.to_natural(path), start)
+    value, se = replicated(model, data, natural[-1], particles, tuning.get("replicates", 10), seed)
+    trace = {**dict(zip(names, natural.T, strict=True)), "perturbed_log_likelihood": perturbed}
+    return Fit(model.named(natural[-1]), value, se, trace)
+
+
+def iterated_filter(
+    model: Model,
+    y: ArrayLike,
+    start: Values,
+    *,
+    fixed: Sequence[str] = (),
+    covariates: Covariates = None,
+    seed: int = 0,
+    **tuning: Unpack[Tuning],
+) -> Fit:
+    """Climb from `start` towards the maximum likelihood, by filtering again and again with wandering parameters.
+
+    Args:
+        fixed: parameters to hold at their starting values.
+        tuning: `particles` (2,000) and `iterations` (200); `walk` (0.02), the standard deviation of each period's
+            move on the free scale, for all parameters or by name; `initial_walk` (0.1), that of initial values;
+            `cooling` (0.5), the share of these left after 50 iterations; and `replicates` (10), the number of
+            filters that evaluate the result.
+    """
+    if unknown := tuning.keys() - Tuning.__annotations__.keys():
+        raise TypeError(f"iterated_filter() got an unexpected keyword argument {unknown.pop()!r}")
+    return climb(model, model.table(y, covariates), model.vector(start), fixed, seed, **tuning)

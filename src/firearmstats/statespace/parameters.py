@@ -1,0 +1,64 @@
+"""A parameter's domain, from which its transform follows, and the range in which it is likely to lie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, logit
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError, require_choice
+from firearmstats.core.kernels import kernel
+from firearmstats.statespace.functions import exp32
+from firearmstats.statespace.noise import Singles
+
+DOMAINS = {"real": (-np.inf, np.inf), "positive": (0.0, np.inf), "unit": (0.0, 1.0), "correlation": (-1.0, 1.0)}
+_REAL, _POSITIVE, _UNIT, _CORRELATION = range(4)
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`low` and `high` bound the random starts of a search, and hold 95% of the prior. A fit may leave them.
+
+    Searches move on a free scale: the log of a `positive` value, and the logit of a `unit` or `correlation` one.
+    """
+
+    domain: str
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        require_choice("A parameter's domain", self.domain, DOMAINS)
+        lower, upper = DOMAINS[self.domain]
+        if not lower < self.low < self.high < upper:
+            raise InputError(
+                f"A {self.domain} parameter needs {lower:g} < low < high < {upper:g}, not {self.low} and {self.high}."
+            )
+
+    def to_free(self, value: ArrayLike) -> Floats:
+        value, (lower, upper) = np.asarray(value, dtype=float), DOMAINS[self.domain]
+        if self.domain == "real":
+            return value
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(value) if self.domain == "positive" else logit((value - lower) / (upper - lower)))
+
+    def to_natural(self, free: Floats) -> Floats:
+        lower, upper = DOMAINS[self.domain]
+        if self.domain == "real":
+            return free
+        return np.asarray(np.exp(free) if self.domain == "positive" else lower + (upper - lower) * expit(free))
+
+
+@kernel
+def fill_natural(free: Singles, domain: int, out: Floats) -> None:
+    """`Parameter.to_natural` for a block of particles. `domain` is a position in `DOMAINS`."""
+    if domain == _REAL:
+        for lane in range(len(free)):
+            out[lane] = free[lane]
+    elif domain == _POSITIVE:
+        for lane in range(len(free)):
+            out[lane] = exp32(free[lane])
+    else:
+        lower = np.float32(0 if domain == _UNIT else -1)
+        for lane in range(len(free)):
+            out[lane] = lower + (np.float32(1) - lower) / (np.float32(1) + exp32(-free[lane]))

@@ -1,0 +1,108 @@
+"""Parameter uncertainty, by a tempered sequential Monte Carlo sampler.
+
+The prior is normal on the free scale, with each likely range as its middle 95%. Where the
+likelihood is estimated by a filter, each draw keeps its estimate and its random key, which makes
+the sampler exact in the limit (Duan and Fulop 2015) and lets the draw's states be had again.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firearmstats.core.arrays import NORMAL_95, Floats, Integers, normalise
+from firearmstats.core.kernels import kernel
+from firearmstats.core.parallel import checkpoint
+from firearmstats.statespace.filtering import STILL, FilterError
+from firearmstats.statespace.lanes import run_lanes
+from firearmstats.statespace.model import Model
+from firearmstats.statespace.particles import FINE, Walk, run_filter
+
+_KEPT_SHARE = 0.5
+"""Each rise in temperature leaves this share of the effective sample."""
+_MOST_STAGES = 40
+_TAIL = 5
+"""Degrees of freedom of the proposal that ignores where a draw is."""
+
+
+@dataclass(frozen=True)
+class Posterior:
+    natural: Floats
+    """A row for each draw."""
+    states: Floats
+    """After the last period, by draw, state and particle."""
+    terms: Floats
+    """Conditional log-likelihoods, by draw and period."""
+
+
+@kernel
+def _filter_each(
+    address: int, noises: int, data: Floats, natural: Floats, still: Walk, states: Floats, keys: NDArray[np.uint64]
+) -> Floats:
+    terms, record = np.empty((len(natural), len(data))), np.empty((len(data), 2))
+    swarm = np.zeros((0, states.shape[2]), np.float32)
+    for draw in range(len(natural)):
+        status = run_filter(address, noises, data, True, natural[draw], still, states[draw], swarm, keys[draw], record)
+        for time in range(len(data)):
+            terms[draw, time] = record[time, 0] if status[0] == FINE else -np.inf
+    return terms
+
+
+def _evaluate(model: Model, data: Floats, free: Floats, keys: Integers, particles: int) -> Posterior:
+    checkpoint()
+    with np.errstate(over="ignore"):
+        natural = model.to_natural(free)
+    if model.is_exact:
+        terms, last = run_lanes(model, data, natural)
+        return Posterior(natural, last[:, :, None], np.where(terms < np.inf, terms, -np.inf))
+    states, address = np.zeros((len(free), len(model.states), particles)), model.compiled.address
+    terms = _filter_each(address, len(model.noise), data, natural, STILL, states, keys.astype(np.uint64))
+    return Posterior(natural, states, terms)
+
+
+def _next_rise(logs: Floats, most: float) -> float:
+    """The largest rise in temperature, up to `most`, that keeps enough of the draws in play."""
+    finite = logs[np.isfinite(logs)]
+    rises = most * np.geomspace(1, 1e-9, 60)
+    weights = np.exp(np.maximum(rises[:, None] * (finite - finite.max()), -200))
+    enough = weights.sum(axis=1) ** 2 / (weights**2).sum(axis=1) >= _KEPT_SHARE * len(finite)
+    return float(rises[enough.argmax() if enough.any() else -1])
+
+
+def _propose(free: Floats, fresh: bool, rng: np.random.Generator) -> tuple[Floats, Floats | float]:
+    """New points shaped like the present cloud, and the log ratio that corrects for how they were drawn."""
+    size, count = free.shape
+    centre = free.mean(axis=0)
+    shape = np.linalg.cholesky(np.atleast_2d(np.cov(free.T)) + np.diag(1e-6 * free.var(axis=0) + 1e-10))
+    shocks = rng.standard_normal(free.shape)
+    if not fresh:
+        return free + rng.uniform(0.5, 2.5, (size, 1)) / np.sqrt(count) * shocks @ shape.T, 0.0
+    shocks /= np.sqrt(rng.chisquare(_TAIL, (size, 1)) / _TAIL)
+    old, new = ((_TAIL + (z**2).sum(axis=1)) for z in ((free - centre) @ np.linalg.inv(shape).T, shocks))
+    return centre + shocks @ shape.T, (_TAIL + count) / 2 * np.log(new / old)
+
+
+def sample_posterior(
+    model: Model, data: Floats, draws: int, particles: int, moves: int, rng: np.random.Generator
+) -> Posterior:
+    low, high = model.box
+    centre, width = (low + high) / 2, (high - low) / (2 * NORMAL_95)
+    free, keys = centre + width * rng.standard_normal((draws, len(low))), rng.integers(2**63, size=draws)
+    logs, heat = _evaluate(model, data, free, keys, particles).terms.sum(axis=1), 0.0
+    if not np.isfinite(logs).any():
+        raise FilterError(f"No parameters in the likely ranges of {model.name} can produce these observations.")
+    for stage in range(1, _MOST_STAGES + 1):
+        rise = 1 - heat if stage == _MOST_STAGES else _next_rise(logs, 1 - heat)
+        last, heat = rise == 1 - heat, heat + rise
+        below = np.cumsum(normalise(rise * logs))
+        chosen = np.searchsorted(below, (rng.random() + np.arange(draws)) / draws * below[-1])
+        free, keys, logs = free[chosen], keys[chosen], logs[chosen]
+        for move in range(2 * moves if last else moves):
+            (offer, gain), offered_keys = _propose(free, move % 2 == 0, rng), rng.integers(2**63, size=draws)
+            offered = _evaluate(model, data, offer, offered_keys, particles).terms.sum(axis=1)
+            prior = (((free - centre) / width) ** 2 - ((offer - centre) / width) ** 2).sum(axis=1) / 2
+            taken = -rng.exponential(size=draws) < heat * (offered - logs) + prior + gain
+            free[taken], keys[taken], logs[taken] = offer[taken], offered_keys[taken], offered[taken]
+        if last:
+            break
+    return _evaluate(model, data, free, keys, particles)

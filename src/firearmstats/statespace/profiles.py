@@ -1,0 +1,119 @@
+"""The likelihood along a line, over a plane, and profiled, with intervals that allow for Monte Carlo error."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firearmstats.core.arrays import NORMAL_95, Floats
+from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import parallel_map
+from firearmstats.core.result import Check
+from firearmstats.core.seeds import new_seed, stream
+from firearmstats.statespace.filtering import FilterError, Likelihood, replicated
+from firearmstats.statespace.iterated import Tuning
+from firearmstats.statespace.model import Covariates, Model, Values
+from firearmstats.statespace.search import best_first, fit_from, random_starts
+
+_SPAN = 0.6
+"""The share of a profile's points that each local quadratic uses."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    values: Floats
+    log_likelihoods: Floats
+    estimate: float
+    lower: float
+    upper: float
+    """A 95% interval. An end that the values do not reach is NaN."""
+    cutoff: float
+    """How far below the peak its ends are: 1.92 with no Monte Carlo error, and more with it."""
+    check: Check
+
+
+def _at(model: Model, data: Floats, particles: int, replicates: int, task: tuple[Floats, int]) -> Likelihood:
+    try:
+        return replicated(model, data, task[0], particles, replicates, task[1])
+    except FilterError:
+        return Likelihood(np.nan, np.nan)
+
+
+def likelihood_grid(
+    model: Model,
+    y: ArrayLike,
+    parameters: Values,
+    grid: Mapping[str, Sequence[float] | Floats],
+    *,
+    particles: int = 2000,
+    replicates: int = 3,
+    covariates: Covariates = None,
+    seed: int = 0,
+    workers: int | None = None,
+) -> tuple[Floats, Floats]:
+    """A slice (one name in `grid`) or a surface (two), with the other parameters held.
+
+    Returns log-likelihoods and their standard errors, with an axis for each name, and NaN where the filter failed.
+    """
+    rng = stream(seed, "grid")
+    points = [{**parameters, **dict(zip(grid, point, strict=True))} for point in product(*grid.values())]
+    work = partial(_at, model, model.table(y, covariates), particles, replicates)
+    found = parallel_map(work, [(model.vector(point), new_seed(rng)) for point in points], workers, "threads")
+    values, errors = np.array(found).T.reshape(2, *map(len, grid.values()))
+    return values, errors
+
+
+def _local_quadratic(x: Floats, heights: Floats, centre: float) -> tuple[Floats, Floats]:
+    """Coefficients of 1, d and d squared, for d = x - centre, and their covariance."""
+    distance = np.abs(x - centre)
+    reach = 1.05 * np.sort(distance)[max(4, int(_SPAN * len(x)) - 1)]
+    weights = np.clip(1 - (distance / reach) ** 3, 0, None) ** 3
+    design = np.vander(x - centre, 3, increasing=True)
+    solver = np.linalg.solve(design.T * weights @ design, design.T * weights)
+    residuals = (heights - design @ solver @ heights)[weights > 0]
+    return solver @ heights, solver @ solver.T * (residuals @ residuals) / (len(residuals) - 3)
+
+
+def adjusted_interval(x: Floats, heights: Floats) -> tuple[float, float, float, float]:
+    """Peak, ends and cutoff of the Monte Carlo adjusted profile (Ionides, Bretó, Park, Smith and King 2017)."""
+    fine = np.linspace(x.min(), x.max(), 400)
+    smooth = np.array([_local_quadratic(x, heights, centre)[0][0] for centre in fine])
+    peak = fine[smooth.argmax()]
+    (_, slope, bend), covariance = _local_quadratic(x, heights, peak)
+    gradient = np.array([0, -1 / (2 * bend), slope / (2 * bend**2)])
+    cutoff = NORMAL_95**2 * (0.5 + max(0.0, -bend) * (gradient @ covariance @ gradient))
+    inside = np.flatnonzero(smooth > smooth.max() - cutoff)
+    lower, upper = (np.nan if end in (0, len(fine) - 1) else fine[end] for end in inside[[0, -1]])
+    return float(peak), float(lower), float(upper), float(cutoff)
+
+
+def profile(
+    model: Model,
+    y: ArrayLike,
+    name: str,
+    values: ArrayLike,
+    *,
+    starts: int = 3,
+    covariates: Covariates = None,
+    seed: int = 0,
+    workers: int | None = None,
+    **tuning: Unpack[Tuning],
+) -> Profile:
+    """Hold `name` at each of eight or more `values`, and fit the other parameters from `starts` random starts."""
+    model.require_names([name])
+    held, rng, parameter = np.unique(np.asarray(values, dtype=float)), stream(seed, "profile"), model.parameters[name]
+    if len(held) < 8 or starts < 1:
+        raise InputError("A profile needs at least eight different values, and one start for each.")
+    points = [{**start, name: value} for value in held for start in random_starts(model, starts, rng)]
+    work = partial(fit_from, model, model.table(y, covariates), [name], tuning)
+    fits = parallel_map(work, [(model.vector(point), new_seed(rng)) for point in points], workers, "threads")
+    heights = np.array([best_first(fits[at : at + starts])[0].log_likelihood for at in range(0, len(fits), starts)])
+    *marks, cutoff = adjusted_interval(parameter.to_free(held), heights)
+    estimate, lower, upper = parameter.to_natural(np.array(marks)).tolist()
+    closed = bool(np.isfinite(marks).all())
+    message = f"The values of {name} " + ("span its interval." if closed else "stop inside its interval. Widen them.")
+    return Profile(held, heights, estimate, lower, upper, cutoff, Check("profile range", closed, message))
