@@ -1,4 +1,4 @@
-"""Changepoints and offline reports for firearm-injury research.
+"""Statistics for firearm-injury research: changepoints, forecasts, stance in posts, and suicide risk.
 
 Names are imported on first use, so that a command loads only what it needs.
 """
@@ -11,6 +11,7 @@ from firearmstats.core.version import VERSION as __version__
 if TYPE_CHECKING:
     from firearmstats.cli.demo import write_demo as write_demo
     from firearmstats.core.errors import InputError as InputError
+    from firearmstats.core.parallel import cluster as cluster
     from firearmstats.core.result import Check as Check
     from firearmstats.core.result import Result as Result
     from firearmstats.counts.series import Counts as Counts
@@ -19,6 +20,15 @@ if TYPE_CHECKING:
     from firearmstats.incidents.reading import Incidents as Incidents
     from firearmstats.incidents.reading import read_incidents as read_incidents
     from firearmstats.report.folder import write_report as write_report
+    from firearmstats.stance.analysis import analyse_stance as analyse_stance
+    from firearmstats.stance.classifying import classify_posts as classify_posts
+    from firearmstats.stance.classifying import train_classifiers as train_classifiers
+    from firearmstats.stance.dashboard import write_dashboard as write_dashboard
+    from firearmstats.stance.estimator import StanceClassifier as StanceClassifier
+    from firearmstats.stance.evaluation import evaluate_classifiers as evaluate_classifiers
+    from firearmstats.stance.ingesting import ingest_posts as ingest_posts
+    from firearmstats.stance.sampling import sample_posts as sample_posts
+    from firearmstats.stance.simulation import simulate_posts as simulate_posts
     from firearmstats.trend.analysis import find_changes as find_changes
 
 _HOMES = {
@@ -27,10 +37,20 @@ _HOMES = {
     "Incidents": "incidents.reading",
     "InputError": "core.errors",
     "Result": "core.result",
+    "StanceClassifier": "stance.estimator",
+    "analyse_stance": "stance.analysis",
+    "classify_posts": "stance.classifying",
+    "cluster": "core.parallel",
+    "evaluate_classifiers": "stance.evaluation",
     "fetch": "incidents.fetch",
     "find_changes": "trend.analysis",
     "forecast_counts": "forecast.analysis",
+    "ingest_posts": "stance.ingesting",
     "read_incidents": "incidents.reading",
+    "sample_posts": "stance.sampling",
+    "simulate_posts": "stance.simulation",
+    "train_classifiers": "stance.classifying",
+    "write_dashboard": "stance.dashboard",
     "write_demo": "cli.demo",
     "write_report": "report.folder",
 }

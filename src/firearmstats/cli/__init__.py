@@ -10,6 +10,7 @@ from firearmstats.cli.demo import demo
 from firearmstats.cli.fetch import fetch
 from firearmstats.cli.forecast import forecast
 from firearmstats.cli.incidents import incidents
+from firearmstats.cli.stance import stance
 from firearmstats.cli.trend import trend
 from firearmstats.core.errors import InputError
 from firearmstats.core.version import VERSION
@@ -25,6 +26,9 @@ app = App(
 _COMMANDS: list[Callable[..., None]] = [demo, fetch, incidents, trend, forecast]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
+for position, group in enumerate([stance], len(_COMMANDS)):
+    group.sort_key = position
+    app.command(group)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from firearmstats.cli.options import NO_CHOICE, SCREEN, USUAL_READING, Choice, Output, Reading
+from firearmstats.cli.options import LOCAL, NO_CHOICE, SCREEN, USUAL_READING, Choice, Output, Reading, Work
 from firearmstats.cli.printing import run
 
 
@@ -14,10 +14,10 @@ def forecast(
     exceed: float | None = None,
     as_published: bool = False,
     seed: int = 0,
-    workers: int | None = None,
     choice: Choice = NO_CHOICE,
     output: Output = SCREEN,
     reading: Reading = USUAL_READING,
+    work: Work = LOCAL,
 ) -> None:
     """Which model explains the series, and what comes next?
 
@@ -29,7 +29,6 @@ def forecast(
         exceed: Also give the chance of a count above this.
         as_published: Fit the study's three models, by default to deaths as listed.
         seed: For the simulations.
-        workers: Threads to use. The answer does not depend on it.
     """
     from firearmstats.forecast.analysis import forecast_counts
 
@@ -42,8 +41,9 @@ def forecast(
             exceed=exceed,
             as_published=as_published,
             seed=seed,
-            workers=workers,
+            workers=work.workers,
             **options,
         ),
         output,
+        work,
     )

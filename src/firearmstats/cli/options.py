@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from firearmstats.incidents.reading import Incidents, Options
 
 Repeated = Annotated[list[str] | None, Parameter(n_tokens=1)]
+Json = Annotated[bool, Parameter(help="Print the result as JSON, and nothing else.")]
 
 
 def _pairs(option: str, entries: list[str] | None) -> list[tuple[str, str]]:
@@ -87,4 +88,13 @@ class Output:
     """Print the result as JSON, and nothing else."""
 
 
-NO_CHOICE, USUAL_READING, SCREEN = Choice(), Reading(), Output()
+@Parameter(name="*", group=Group("Where the work is done. The answer does not depend on it", sort_key=4))
+@dataclass(frozen=True)
+class Work:
+    workers: int | None = None
+    """Cores to use. By default, all."""
+    scheduler: str | None = None
+    """The address of a Dask cluster that shares the current folder."""
+
+
+NO_CHOICE, USUAL_READING, SCREEN, LOCAL = Choice(), Reading(), Output(), Work()

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import io
+import json
+import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from firearmstats.cli.options import Output
+from firearmstats.cli.options import LOCAL, Output, Work
 from firearmstats.core import progress
+from firearmstats.core.parallel import cluster
 from firearmstats.core.wording import printable
 
 if TYPE_CHECKING:
@@ -46,14 +49,16 @@ def _print_text(result: Result) -> None:
         if check.passed is False or (check.passed is None and check.name in ("coverage", "date order")):
             label = "Check failed" if check.passed is False else "Note"
             console.print(printable(f"{label} ({check.name}): {check.message}"), soft_wrap=not wrapped)
+    if result.simulated:
+        console.print("These data are simulated.")
     if result.about_suicide:
         console.print("In a crisis in the United States, call or text 988.")
 
 
-def run(work: Callable[[], Result], output: Output) -> None:
+def run(job: Callable[[], Result], output: Output, work: Work = LOCAL) -> None:
     """Do something slow, with progress on standard error, and show its result."""
-    with progress.showing():
-        result = work()
+    with progress.showing(), cluster(work.scheduler):
+        result = job()
         if output.out is not None:
             # Some charts take time to compute.
             with progress.step("Drawing"):
@@ -67,6 +72,7 @@ def show(result: Result, output: Output) -> None:
 
         print(f"Wrote {write_report(result, output.out)}", file=sys.stderr)
     if output.json:
-        print(result.to_json())
+        # Escaped, so that no terminal's encoding can garble it.
+        print(re.sub(r"[^\x00-\x7e]+", lambda run: json.dumps(run[0])[1:-1], result.to_json()))
     else:
         _print_text(result)

@@ -1,10 +1,21 @@
 """The error raised for a mistake that the user can put right."""
 
 from collections.abc import Collection
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
     """A file or a setting cannot be used. The message says where, why and what to do."""
+
+
+def optional_module(name: str, extra: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise InputError(
+            f'This needs the {extra} extra. In the firearmstats folder, run: pip install ".[{extra}]"'
+        ) from error
 
 
 def require_within(setting: str, value: float, lowest: float, highest: float) -> None:

@@ -5,7 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import event
+from numba.extending import intrinsic
 
 from firearmstats.core import progress
 
@@ -61,3 +63,14 @@ class _Announcer(event.Listener):  # type: ignore[misc,unused-ignore]
 
 
 event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call,unused-ignore]
+
+
+def _trailing_zeros(context: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return numba.int64(numba.uint64), emit
+
+
+trailing_zeros: Any = intrinsic(_trailing_zeros)
+"""The position of a word's lowest set bit, inside a kernel."""

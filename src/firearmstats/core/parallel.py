@@ -3,17 +3,24 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Literal, TypeVar
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+from uuid import uuid4
 
 from firearmstats.core import progress
-from firearmstats.core.errors import InputError
+from firearmstats.core.errors import InputError, optional_module
+from firearmstats.core.writing import scratch
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+_client: ContextVar[Any] = ContextVar("client", default=None)
+_shared: ContextVar[Path | None] = ContextVar("shared", default=None)
 
 
 def checkpoint() -> None:
@@ -59,17 +66,61 @@ def _answers(
         abandoned.set()
 
 
+@contextmanager
+def cluster(scheduler: Any, shared: str | PathLike[str] = ".") -> Iterator[None]:
+    """Send the work done inside this block to a Dask cluster, given as a client or a scheduler's address.
+
+    Files in progress go in `shared`, a folder that every worker sees under the same path.
+    """
+    with ExitStack() as stack:
+        stack.callback(_shared.reset, _shared.set(None if scheduler is None else Path(shared)))
+        if isinstance(scheduler, str):
+            try:
+                scheduler = stack.enter_context(
+                    optional_module("distributed", "cluster").Client(scheduler, timeout=10, set_as_default=False)
+                )
+            except (OSError, ValueError) as error:
+                raise InputError(f"Cannot use the Dask scheduler at {scheduler}: {error}") from error
+        stack.callback(_client.reset, _client.set(scheduler))
+        yield
+
+
+@contextmanager
+def workroom(beside: Path | None = None) -> Iterator[Path]:
+    """A folder for files in progress that every worker can reach. It is removed afterwards."""
+    with scratch(_shared.get() or beside) as room:
+        if (client := _client.get()) is not None and not all(client.run(room.is_dir).values()):
+            raise InputError(f"Some workers cannot see {room.parent}. Run this from a folder that the cluster shares.")
+        yield room
+
+
+def _on_cluster(client: Any, function: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+    if not client.nthreads():
+        progress.say("Waiting for a worker to join the cluster.")
+    # Bound in a partial, an item is not searched for Dask's own kinds of task.
+    futures = [client.submit(partial(_as_task, function, None, item), key=f"firearmstats-{uuid4()}") for item in items]
+    try:
+        for future in futures:
+            yield future.result()
+    finally:
+        client.cancel(futures)
+
+
 def parallel_map(
     function: Callable[[Item], Answer],
     items: Sequence[Item],
     workers: int | None = None,
     prefer: Literal["processes", "threads"] = "processes",
     label: str | None = None,
+    portable: bool = False,
 ) -> list[Answer]:
-    """Apply `function` to each item, keeping their order. A map inside another runs in its caller's thread."""
-    answers = []
+    """Apply `function` to each item, keeping their order. A map inside another runs in its caller's thread.
+
+    `portable` tasks go to a cluster, if one is in use. They must be safe to run twice.
+    """
+    answers, client = [], _client.get() if portable and _abandoned.get() is None else None
     with progress.step(None if _abandoned.get() else label, len(items)) as advance:
-        for answer in _answers(function, items, workers, prefer):
+        for answer in _on_cluster(client, function, items) if client else _answers(function, items, workers, prefer):
             answers.append(answer)
             advance(1)
     return answers

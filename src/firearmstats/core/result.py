@@ -122,16 +122,17 @@ class Result:
     beside: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For a chart, the tables that a report shows right after it."""
 
+    page: Callable[[], str] | None = None
+    """Makes a page of the result's own, to use in place of the usual report."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """More files for the output folder."""
+
     def to_json(self) -> str:
         """The summary, tables, checks and provenance as strict JSON: unknown values are null."""
-        return json.dumps(
-            {
-                "summary": self.summary,
-                "tables": {name: json.loads(table.write_json()) for name, table in self.tables.items()},
-                "checks": [asdict(check) for check in self.checks],
-                "provenance": self.provenance,
-            },
-            allow_nan=False,
+        tables = ", ".join(f"{json.dumps(name)}: {table.write_json()}" for name, table in self.tables.items())
+        rest = {"checks": [asdict(check) for check in self.checks], "provenance": self.provenance}
+        return (
+            f'{{"summary": {json.dumps(self.summary)}, "tables": {{{tables}}}, {json.dumps(rest, allow_nan=False)[1:]}'
         )
 
     def __repr__(self) -> str:

@@ -15,7 +15,9 @@ from firearmstats.counts.series import Series
 NEARLY_WHOLE = 0.9
 """A period with this much coverage can be scaled up and differenced, or scored in a backtest."""
 WINDOW = 500
-"""Models see this many of the latest periods. The season is estimated from all."""
+"""Models see this many of the latest periods."""
+SEASON_YEARS = 8
+"""Seasons change, so only this many of the latest years shape the one that is forecast."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class History:
 
     @cached_property
     def season(self) -> Season:
-        return fit_season(self.index[self.known], self.count[self.known], self.exposure[self.known], self.period)
+        used = self.known[-round(SEASON_YEARS * PER_YEAR[self.period]) :]
+        return fit_season(self.index[used], self.count[used], self.exposure[used], self.period)
 
     def recent(self) -> History:
         """The periods that models see, with the season in their exposure."""

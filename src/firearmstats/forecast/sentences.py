@@ -93,5 +93,5 @@ def forecast_checks(history: History, backtest: pl.DataFrame, origins: int, hori
     if horizon > size / 2:
         checks.append(Check("horizon", False, "The forecast reaches further than half the data's length. Shorten it."))
     if size > WINDOW:
-        checks.append(Check("window", None, f"Models were fitted to the last {WINDOW} periods, and the season to all."))
+        checks.append(Check("window", None, f"Models were fitted to the last {WINDOW} periods."))
     return checks

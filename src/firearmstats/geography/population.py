@@ -26,3 +26,19 @@ def census_population(by_state: bool) -> pl.DataFrame:
     newest = table.filter(pl.col("year") == pl.col("year").max())
     carried = [newest.with_columns(pl.col("year") + ahead) for ahead in range(1, YEARS_CARRIED + 1)]
     return pl.concat([table, *carried]).with_columns(population=pl.col("thousands") * 1000.0).drop("thousands")
+
+
+def state_facts(year: int) -> pl.DataFrame:
+    """`state`, `population` and `gun_ownership` (percent of adults; null for DC), from the nearest years held."""
+    people = census_population(by_state=True)
+    people = people.filter(pl.col("year") == pl.lit(year).clip(pl.col("year").min(), pl.col("year").max()))
+    owners = pl.read_csv((files("firearmstats.geography") / "data" / "gun_ownership_percent.csv").read_bytes())
+    owners = owners.select("state", gun_ownership=pl.col(str(ownership_year(year))).cast(pl.Float64))
+    return (
+        people.select("state", pl.col("population").cast(pl.Int64)).join(owners, on="state", how="left").sort("state")
+    )
+
+
+def ownership_year(year: int) -> int:
+    """The latest estimate that is not after `year`, if there is one."""
+    return 2016 if year >= 2016 else 2007

@@ -11,12 +11,14 @@ _JOINED = {
     ("ratio", "ratio_lower", "ratio_upper"): "{} ({}\u00a0to\u00a0{})",
     ("rate_after", "after_lower", "after_upper"): "{} ({}\u00a0to\u00a0{})",
     ("annual_percent_change", "annual_lower", "annual_upper"): "{} ({}\u00a0to\u00a0{})",
+    ("baseline", "baseline_lower", "baseline_upper"): "{} ({}\u00a0to\u00a0{})",
+    ("peak", "peak_lower", "peak_upper"): "{} ({}\u00a0to\u00a0{})",
     ("lower_50", "upper_50"): "{}\u00a0to\u00a0{}",
     ("step_period", "step_period_probability"): "{} ({})",
 }
 """Columns that are shown in one cell."""
 _HEADINGS = {"lower_50": "50% interval", "crps": "CRPS", "aic": "AIC", "aicc": "AICc", "se": "SE"}
-_HEADINGS |= {"aic_rank": "AIC rank", "aicc_rank": "AICc rank"}
+_HEADINGS |= {"macro_f1": "macro-F1", "aic_rank": "AIC rank", "aicc_rank": "AICc rank"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def _text(column: str, value: object, exact: bool = False) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float) and math.isfinite(value):
-        if column in ("coverage", "weight"):
+        if column in ("coverage", "weight", "accuracy", "majority_accuracy"):
             return f"{value:.0%}"
         if "probability" in column:
             return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"

@@ -19,6 +19,9 @@ def report_files(results: Sequence[Result]) -> dict[str, bytes]:
         folder = f"{position}-{result.provenance['analysis']}/" if len(results) > 1 else ""
         files[f"{folder}result.json"] = result.to_json().encode()
         files |= {f"{folder}{name}.csv": csv_bytes(table) for name, table in result.tables.items()}
+        files |= {folder + name: content for name, content in result.files.items()}
+        if result.page:
+            files[f"{folder}report.html"] = result.page().encode()
         for name, picture in drawn.items():
             files |= {f"{folder}{name}.svg": picture.wide.encode(), f"{folder}{name}.png": picture.png()}
     return files

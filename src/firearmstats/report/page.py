@@ -4,8 +4,9 @@ import base64
 import html
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader, StrictUndefined
 
 from firearmstats.core.result import Result
 from firearmstats.report.cells import to_cells
@@ -15,9 +16,9 @@ MAX_ROWS = 200
 
 
 @cache
-def _templates() -> Environment:
+def templates(*folders: Path) -> Environment:
     environment = Environment(
-        loader=PackageLoader("firearmstats.report"),
+        loader=ChoiceLoader([PackageLoader("firearmstats.report"), *map(FileSystemLoader, folders)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -33,12 +34,12 @@ def pictures(result: Result) -> dict[str, Picture]:
 
 
 def report_html(sections: Sequence[tuple[Result, Mapping[str, Picture]]]) -> str:
-    return _templates().get_template("report.html").render(sections=sections, title=sections[0][0].title)
+    return templates().get_template("report.html").render(sections=sections, title=sections[0][0].title)
 
 
 def index_html(title: str, introduction: str, pages: Mapping[str, Result]) -> str:
     """A page of links to reports, each with the first paragraph of its summary."""
-    return _templates().get_template("index.html").render(title=title, introduction=introduction, pages=pages)
+    return templates().get_template("index.html").render(title=title, introduction=introduction, pages=pages)
 
 
 def notebook_html(result: Result) -> str:

@@ -52,9 +52,22 @@ def panels(chart: Chart, names: pl.Series, columns: int = 3, own_y: bool = True)
     return cast("Chart", small.facet(facet, columns=columns, spacing=14).resolve_scale(**scales))
 
 
-def finish(chart: Chart, title: str, subtitle: str) -> Chart:
+def intervals(table: pl.DataFrame, name: str, value: str, axis: alt.Axis, step: int = 26) -> Chart:
+    """A dot for each row, in their order, on a line from `lower` to `upper`."""
+    rows = table.select(
+        value, "lower", "upper", name=pl.Series([printable(text) for text in table[name]], dtype=pl.String)
+    )
+    base = alt.Chart(data(rows)).encode(
+        y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False))
+    )
+    lines = base.mark_rule(color=BLUE, size=2, opacity=0.5).encode(x="lower:Q", x2="upper:Q")
+    dots = base.mark_circle(color=BLUE, size=50, opacity=1).encode(x=alt.X(f"{value}:Q", axis=axis))
+    return (lines + dots).properties(width=WIDTH - 90, height=step * rows.height, usermeta={"label_width": 90})
+
+
+def finish(chart: Chart, title: str, subtitle: str, simulated: bool = False) -> Chart:
     """Give a chart its heading, and the same words as a description for screen readers."""
-    title, subtitle = printable(title), printable(subtitle)
+    title, subtitle = printable(title), printable("Simulated data. " * simulated + subtitle)
     heading = alt.Title(textwrap.wrap(title, 70), subtitle=textwrap.wrap(subtitle, 100), anchor="start", offset=12)
     styled: Any = chart.properties(title=heading, description=f"{title}. {subtitle}", padding=8)
     styled = (

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Any
 
 import zstandard
 from charset_normalizer import from_bytes
@@ -19,11 +19,7 @@ MAX_BYTES = 2 * 1024**3
 _TOO_LARGE = "holds more than 2 GiB, the most that one table may. Split it, or drop unused columns."
 
 
-class _Stream(Protocol):
-    def read(self, size: int, /) -> bytes: ...
-
-
-def _only_member(packed: io.BytesIO) -> _Stream:
+def _only_member(packed: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(packed)
     names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
     if len(names) != 1:
@@ -31,13 +27,47 @@ def _only_member(packed: io.BytesIO) -> _Stream:
     return archive.open(names[0])
 
 
-_UNPACKERS: dict[str, Callable[[io.BytesIO], _Stream]] = {
+class _ZstdReader(io.RawIOBase):
+    """Unlike the library's reader, this notices a file that is cut short. Reddit's dumps need the 2 GiB window."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self._packed, self._unpacker = packed, zstandard.ZstdDecompressor(max_window_size=2**31)
+        self._frame, self._ready = self._unpacker.decompressobj(), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._ready:
+            piece = (self._frame.eof and self._frame.unused_data) or self._packed.read(2**12)
+            if not piece and self._frame.eof:
+                return 0
+            if not piece:
+                raise EOFError("it ends too soon")
+            if self._frame.eof:
+                self._frame = self._unpacker.decompressobj()
+            self._ready = memoryview(self._frame.decompress(piece))
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
+
+
+UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda packed: gzip.GzipFile(fileobj=packed),
     ".bz2": bz2.BZ2File,
     ".xz": lzma.LZMAFile,
-    ".zst": lambda packed: zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True),
+    ".zst": lambda packed: io.BufferedReader(_ZstdReader(packed), 2**16),
     ".zip": _only_member,
 }
+UNPACKING_ERRORS = (
+    OSError,
+    EOFError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zstandard.ZstdError,
+)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -51,7 +81,7 @@ def read_bytes(path: Path) -> bytes:
 
 def unpack(content: bytes, name: str) -> bytes:
     """Undo the compression that the file's name shows."""
-    unpacker = _UNPACKERS.get(Path(name).suffix.lower())
+    unpacker = UNPACKERS.get(Path(name).suffix.lower())
     if unpacker is None:
         return content
     unpacked = io.BytesIO()
@@ -59,15 +89,7 @@ def unpack(content: bytes, name: str) -> bytes:
         stream = unpacker(io.BytesIO(content))
         while unpacked.tell() <= MAX_BYTES and (chunk := stream.read(2**24)):
             unpacked.write(chunk)
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        zstandard.ZstdError,
-    ) as error:
+    except UNPACKING_ERRORS as error:
         raise InputError(f"Cannot unpack {name}: {error}. Unpack it yourself, or copy it again.") from error
     if unpacked.tell() > MAX_BYTES:
         raise InputError(f"{name} {_TOO_LARGE}")

@@ -1,0 +1,1 @@
+"""How the public reacted: from an archive of posts to corrected shares of each stance."""

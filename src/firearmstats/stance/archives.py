@@ -1,0 +1,151 @@
+"""Find the files of an archive, and stream the records out of each."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from firearmstats.core.errors import InputError
+from firearmstats.stance.formats import BROKEN, Post, Wanted, posts_in
+from firearmstats.tables.files import UNPACKERS, UNPACKING_ERRORS, decode
+
+PIECE_BYTES = 2**26
+MAX_RECORD_BYTES = 2**28
+"""Of one line, or of one file of indented JSON."""
+BLANK, CUT_SHORT = "blank line", "rest of a damaged compressed file"
+
+_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet"}
+_DECODER = msgspec.json.Decoder(Wanted)
+_LENIENT = json.JSONDecoder(strict=False)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The lines of a file that start from byte `start` and before byte `stop`."""
+
+    path: Path
+    start: int = 0
+    stop: int | None = None
+
+    @property
+    def is_table(self) -> bool:
+        name = self.path.stem if self.path.suffix.lower() in UNPACKERS else self.path.name
+        return Path(name).suffix.lower() in _TABLES
+
+
+def files_under(path: Path) -> list[Path]:
+    """A file, or the files in a folder and below it, without hidden ones."""
+    if not path.exists():
+        raise InputError(f"Cannot read {path}: there is no such file or folder. Check the path.")
+    found = [] if path.is_dir() else [path]
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if name[0] != "."]
+        found += [Path(folder, name) for name in names if name[0] != "."]
+    return sorted(found)
+
+
+def _is_document(opening: bytes) -> bool:
+    """Whether records span lines, or the text is not UTF-8."""
+    return bool(re.match(rb"\xff\xfe|\xfe\xff|(\xef\xbb\xbf)?\s*(\[\s*\{?|\{)[ \t]*\r?\n", opening))
+
+
+def batches(files: Sequence[Path]) -> list[list[Piece]]:
+    """Tasks of about equal size: small files go together, and a large plain one is split."""
+    tasks: list[list[Piece]] = []
+    room = 0
+    for path in files:
+        size = path.stat().st_size
+        packed, pieces = path.suffix.lower() in UNPACKERS, [Piece(path)]
+        if size > 2 * PIECE_BYTES and not packed and not pieces[0].is_table:
+            with path.open("rb") as file:
+                if not _is_document(file.read(200)):
+                    pieces = [Piece(path, start, start + PIECE_BYTES) for start in range(0, size, PIECE_BYTES)]
+        for piece in pieces:
+            if room <= 0:
+                tasks.append([])
+                room = PIECE_BYTES
+            tasks[-1].append(piece)
+            room -= size * (8 if packed else 1) + 2**14
+    return tasks
+
+
+def _salvaged(text: str, restart: str) -> Iterator[Post | str]:
+    """Read JSON values one after another. After damage, go on from the next match of `restart`."""
+    position, between, again = 0, re.compile(r"[\s,\]\x00\x1e\ufeff]*"), re.compile(restart)
+    while (position := between.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            record, position = _LENIENT.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            if text[position] == "[" and re.match(r"\s*\{", text[position + 1 : position + 200]):
+                position += 1
+                continue
+            yield BROKEN
+            position = found.start() if (found := again.search(text, position + 1)) else len(text)
+            continue
+        for post in posts_in(record):
+            yield post if isinstance(post, str) else Post(*(_whole(field) for field in post))
+
+
+def _whole(field: Any) -> Any:
+    """Half of an emoji, left where a text was cut, cannot be stored."""
+    return _SURROGATE.sub("\ufffd", field) if isinstance(field, str) else field
+
+
+def _line_posts(line: bytes) -> Iterator[Post | str]:
+    try:
+        return posts_in(_DECODER.decode(line))
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        text = line.decode(errors="replace").strip().removeprefix("data:")
+        # A cut record may run straight into the next, which opens with the same key. Nested ones follow a colon.
+        opening = re.match(r'\{\s*"\w+"', text)
+        return (
+            _salvaged(text, rf"(?<![:\[,])(?<![:,] ){re.escape(opening[0])}" if opening else "$")
+            if text
+            else iter([BLANK])
+        )
+
+
+def _lines(stream: IO[bytes], piece: Piece) -> Iterator[bytes]:
+    position = piece.start
+    if position:
+        stream.seek(position - 1)
+        position += len(stream.readline(MAX_RECORD_BYTES)) - 1
+    while (piece.stop is None or position < piece.stop) and (line := stream.readline(MAX_RECORD_BYTES + 1)):
+        if len(line) > MAX_RECORD_BYTES:
+            raise InputError(f"{piece.path} has a line of over 256 MiB. Save it with one record a line.")
+        position += len(line)
+        yield line
+
+
+def read_piece(piece: Piece) -> Iterator[Post | str]:
+    """Posts, and a reason for each record that is not one."""
+    unpacker = UNPACKERS.get(piece.path.suffix.lower())
+    try:
+        file = piece.path.open("rb", buffering=2**18)
+    except OSError as error:
+        raise InputError(f"Cannot read {piece.path}: {error.strerror}.") from error
+    with file:
+        try:
+            stream = unpacker(file) if unpacker else file
+            lines = _lines(stream, piece)
+            first = next(lines, b"")
+            if piece.start or not _is_document(first):
+                for line in chain([first] if first else [], lines):
+                    yield from _line_posts(line)
+                return
+            content = first + stream.read(MAX_RECORD_BYTES)
+        except UNPACKING_ERRORS:
+            yield CUT_SHORT
+            return
+    if len(content) > MAX_RECORD_BYTES:
+        raise InputError(f"{piece.path} is indented JSON of over 256 MiB. Save it with one record a line.")
+    text = decode(content, piece.path.name)
+    indent = re.search(r"^[ \t]*(?=\{)", text, re.MULTILINE)
+    yield from _salvaged(text, rf"\n{indent[0] if indent else ''}\{{")

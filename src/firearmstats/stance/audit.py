@@ -1,0 +1,133 @@
+"""An audit sample: finding its posts, checking it, and choosing what each era's correction rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import chdtrc
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Check
+from firearmstats.core.seeds import stream
+from firearmstats.core.wording import plural
+from firearmstats.stance.correction import Era, from_audit, from_validation, uncorrected
+from firearmstats.stance.labels import Labels
+from firearmstats.stance.posts import Archive
+from firearmstats.stance.training import confusion
+
+FEWEST_AUDITED = 20
+"""In an era, for its correction to rest on them."""
+NO_AUDIT = pl.DataFrame(schema={"id": pl.String, "text": pl.String, "label": pl.String, "weight": pl.Float64})
+
+
+def find_audited(audit: Labels, archive: Archive) -> pl.DataFrame:
+    """The rows that are posts of the archive, by id or, where a row has none, by text. Others go in the outcomes."""
+    rows = audit.rows.select(NO_AUDIT.columns)
+    nameless, text = rows.filter(pl.col("id").is_null())["text"], pl.col("text").str.strip_chars()
+    wanted = pl.col("id").is_in(rows["id"].implode())
+    posts = archive.scan().filter(wanted | text.is_in(nameless.implode()) if len(nameless) else wanted)
+    posts = posts.select("id", text).collect(engine="streaming")
+    # Rows that share a text take different posts of it, spread through the archive.
+    turn = pl.int_range(pl.len()).over("text").alias("turn")
+    shuffled = posts.sort(pl.col("id").hash(0)).select("text", turn, found="id")
+    rows = rows.with_columns(turn).join(shuffled, on=["text", "turn"], how="left", maintain_order="left")
+    rows = rows.with_columns(pl.coalesce("id", "found")).filter(pl.col("id").is_in(posts["id"].implode()))
+    kept = rows.unique(["id", "label"], keep="first", maintain_order=True).select(NO_AUDIT.columns)
+    agreed = kept.filter(pl.col("id").is_unique())
+    audit.outcomes["not among the posts analysed"] = audit.rows.height - rows.height
+    audit.outcomes["repeated id"] = rows.height - kept.height
+    audit.outcomes["labels disagree"] = kept.height - agreed.height
+    if agreed.is_empty():
+        raise InputError(
+            f"No row of {audit.origin.name} is among the posts analysed. Draw it from this archive, with the "
+            f"same rules."
+        )
+    return agreed
+
+
+@dataclass(frozen=True)
+class Audited:
+    truth: Integers
+    predicted: Integers
+    weight: Floats
+    era: Integers
+
+    def accuracy(self) -> float:
+        return float(np.average(self.truth == self.predicted, weights=self.weight))
+
+
+def fit_eras(audited: Audited, totals: Floats, validated: Floats | None, seed: int) -> list[Era]:
+    """`totals` is by era and predicted class, and `validated` is a confusion matrix from training."""
+    eras, size = [], totals.shape[1]
+    for era, predicted in enumerate(totals):
+        own, rng = audited.era == era, stream(seed, "correction", era)
+        if own.sum() >= FEWEST_AUDITED or (validated is None and len(audited.era)):
+            sums = (
+                confusion(audited.truth[own], audited.predicted[own], size, audited.weight[own] ** power)
+                for power in (1, 2, 0)
+            )
+            eras.append(from_audit(next(sums), next(sums), next(sums), predicted, rng))
+        elif validated is not None:
+            # Both eras then share one set of errors, so they share its draws too.
+            eras.append(from_validation(validated, stream(seed, "correction")))
+        else:
+            eras.append(uncorrected(size))
+    return eras
+
+
+def audit_checks(audited: Audited, totals: Floats, validated: Floats | None, eras: list[str]) -> Iterator[Check]:
+    if not len(audited.era):
+        rests = (
+            "are not corrected at all"
+            if validated is None
+            else "rest on error rates from the labels, which may not hold in the archive"
+        )
+        yield Check(
+            "audit",
+            False,
+            f"There is no audit, so the shares {rests}. Label 300 or more posts from stance sample, and give --audit.",
+        )
+        return
+    sizes = np.bincount(audited.era, minlength=len(eras))
+    if sizes.min() < FEWEST_AUDITED:
+        when = f" from {eras[sizes.argmin()]} the event" * (len(eras) > 1)
+        yield Check(
+            "audit",
+            False,
+            (
+                f"The audit has {plural(int(sizes.min()), 'post')}{when}, too few to measure errors on. Draw a "
+                f"larger one, with the same --event."
+            ),
+        )
+    else:
+        yield Check("audit", True, f"The audit has {plural(len(audited.era), 'post')}.")
+    distance, free = 0.0, 0
+    for era in np.flatnonzero(sizes):
+        weight, expected = audited.weight[audited.era == era], totals[era] / totals[era].sum()
+        seen = np.bincount(audited.predicted[audited.era == era], weight, len(expected)) / weight.sum()
+        distance += weight.sum() ** 2 / (weight**2).sum() * ((seen - expected) ** 2 / np.maximum(expected, 1e-12)).sum()
+        free += len(expected) - 1
+    random = chdtrc(free, distance) > 0.001
+    advice = (
+        "resembles the archive, as a random sample should."
+        if random
+        else (
+            "does not look like a random sample of these posts, so the shares may be biased. Draw it with stance "
+            "sample, under the same rules."
+        )
+    )
+    yield Check("random audit", random, f"The audit {advice}")
+    if (
+        validated is not None
+        and sizes.sum() >= 50
+        and audited.accuracy() > max(0.9, np.trace(validated) / validated.sum() + 0.15)
+    ):
+        yield Check(
+            "unseen audit",
+            False,
+            "The classifier is so good on the audit that it may have been trained on it. Audit other posts.",
+        )

@@ -1,0 +1,79 @@
+"""Still pictures of a stance analysis and of a comparison of classifiers."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import polars as pl
+
+from firearmstats.core.result import Chart
+from firearmstats.core.wording import printable
+from firearmstats.report.theme import GREEN, HEIGHT, WIDTH, data, finish, intervals, panels
+from firearmstats.stance.dashboard import stance_colours
+from firearmstats.stance.sentences import FEW_POSTS
+
+_MOST_DAYS = 1500
+
+
+def _bands(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: alt.Color) -> Chart:
+    base = alt.Chart(data(rows), width=WIDTH, height=HEIGHT).encode(x=x, color=colour)
+    return base.mark_area(opacity=0.18).encode(y="lower:Q", y2="upper:Q") + base.mark_line(
+        point=rows.height < 40
+    ).encode(y=y)
+
+
+def analysis_charts(tables: Mapping[str, pl.DataFrame], simulated: bool) -> dict[str, Chart]:
+    def named(name: str) -> pl.DataFrame:
+        return tables[name].with_columns(pl.col("stance").replace(classes, [printable(one) for one in classes]))
+
+    classes = tables["totals"]["stance"].to_list()
+    scale = alt.Scale(domain=[printable(name) for name in classes], range=stance_colours(classes))
+    colour, share = (
+        alt.Color("stance:N", scale=scale, legend=alt.Legend(symbolOpacity=1)),
+        alt.Axis(format="%", title=None),
+    )
+    how = (
+        "Corrected for the classifier's errors, with 95% intervals."
+        if tables["totals"]["lower"].count()
+        else "Not corrected for the classifier's errors."
+    )
+    days = named("days").select("day", "stance", "share", "lower", "upper").tail(_MOST_DAYS * len(classes))
+    day = alt.X("day:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(grid=False, tickCount=7))
+    charts = {
+        "shares": (intervals(named("totals"), "stance", "share", share), "Each stance's share of posts", how),
+        "days": (_bands(days, day, alt.Y("share:Q", axis=share), colour), "Shares by day", how),
+    }
+    states = tables["states"].filter(pl.col("posts") >= FEW_POSTS, stance=classes[0]).sort("share", descending=True)
+    if states.height:
+        note = f"{how} States with under {FEW_POSTS} posts are left out."
+        charts["states"] = (intervals(states, "state", "share", share, 15), f"The {classes[0]} share by state", note)
+    if "reaction_curves" in tables:
+        axes = alt.X("day:Q", title="Days after the event"), alt.Y("posts_a_day:Q", title="Posts in the next 24 hours")
+        charts["reaction_curves"] = (_bands(named("reaction_curves"), *axes, colour), "The reaction", how)
+    return {name: finish(*parts, simulated) for name, parts in charts.items()}
+
+
+def evaluation_charts(tables: Mapping[str, pl.DataFrame], simulated: bool) -> dict[str, Chart]:
+    ranking = intervals(tables["classifiers"], "classifier", "macro_f1", alt.Axis(title="Macro-F1"))
+    charts = {
+        "classifiers": finish(
+            ranking, "How well each classifier reads posts", "Cross-validated, with 95% intervals.", simulated
+        )
+    }
+    sizes = (
+        tables["settings"].filter(features="unigrams").select("posts", "macro_f1", "lower", "upper", panel="classifier")
+    )
+    if sizes["posts"].n_unique() > 1:
+        base = alt.Chart().encode(x=alt.X("posts:Q", title=None, axis=alt.Axis(tickCount=3, grid=False)))
+        line = base.mark_line(color=GREEN, point={"color": GREEN}).encode(
+            y=alt.Y("macro_f1:Q", title=None, scale=alt.Scale(zero=False))
+        )
+        layers = alt.layer(
+            base.mark_area(color=GREEN, opacity=0.2).encode(y="lower:Q", y2="upper:Q"), line, data=data(sizes)
+        )
+        charts["settings"] = finish(
+            panels(layers, sizes["panel"], own_y=False),
+            "Would more labels help?",
+            "Macro-F1 by the number of labelled posts.",
+            simulated,
+        )
+    return charts

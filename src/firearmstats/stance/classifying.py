@@ -1,0 +1,178 @@
+"""`train_classifiers` and `classify_posts`, and predictions that were made elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from firearmstats.core.errors import InputError, require_choice
+from firearmstats.core.parallel import parallel_map, workroom
+from firearmstats.core.result import Input, Result, provenance
+from firearmstats.core.wording import listing, plural
+from firearmstats.core.writing import require_free, scratch, sha256, write_file
+from firearmstats.stance.archives import Piece
+from firearmstats.stance.collecting import Sources, collect, rows_table
+from firearmstats.stance.evaluation import CAPTIONS, labelled_examples, performance_sentence, validation_tables
+from firearmstats.stance.labels import MAX_CLASSES, Labels, read_labels
+from firearmstats.stance.post_tables import read_roles
+from firearmstats.stance.posts import Archive, is_posts_file, save_posts, writing_parquet
+from firearmstats.stance.rules import HAS_TEXT, Rules
+from firearmstats.stance.scorer import Trained, shared_model
+from firearmstats.stance.training import chosen_classifiers, require_groups, train
+from firearmstats.tables.reading import TableLike
+from firearmstats.tables.writing import spreadsheet_safe
+
+OUTSIDE = "outside"
+"""The name under which predictions made elsewhere are reported."""
+
+
+def train_classifiers(
+    labels: TableLike,
+    out: str | PathLike[str],
+    *,
+    classifiers: Sequence[str] | None = None,
+    encoder: str | None = None,
+    posts: Sources | None = None,
+    as_published: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Result:
+    """Train classifiers on labelled posts, and store them in one file with their cross-validated error rates.
+
+    Args:
+        labels: a table of `text` and `label`, and perhaps `id` and `author`.
+        classifiers: the first leads. By default our own, or as published the study's four.
+        encoder: a sentence encoder's name on Hugging Face, or its folder.
+        posts: the archive, in which authors are looked up by id.
+    """
+    target, names = Path(out).expanduser(), chosen_classifiers(classifiers, encoder, as_published)
+    require_free(target.parent, [target.name])
+    read, examples, checks, simulated = labelled_examples(labels, posts, workers)
+    require_groups(examples, 5)
+    trained, predictions = train(examples, names, encoder, seed, workers)
+    write_file(target, trained.to_bytes(), [read.origin.sha256])
+    tables = validation_tables(examples, predictions, seed) | {"labels": rows_table(len(examples.truth), read.outcomes)}
+    accuracy = performance_sentence(tables["classifiers"].row(0, named=True), simulated)
+    return Result(
+        title="Trained classifiers",
+        summary=f"Wrote {plural(len(names), 'classifier')} to {target.name}. {accuracy}",
+        tables=tables,
+        checks=tuple(checks),
+        provenance=provenance("stance train", {"classifiers": names, "encoder": encoder}, [read.origin], seed),
+        captions={name: CAPTIONS[name] for name in tables},
+        printed=("classifiers", "labels"),
+        simulated=simulated,
+    )
+
+
+def load_model(model: str | PathLike[str]) -> tuple[Trained, Input]:
+    path = Path(model).expanduser()
+    return Trained.load(path), Input(path.name, sha256(path))
+
+
+def read_predictions(source: TableLike) -> Labels:
+    """One label for each id."""
+    read = read_labels(source, need_text=False)
+    rows, name = read.rows.select("id", "label").unique(maintain_order=True), read.origin.name
+    if rows["id"].null_count():
+        raise InputError(
+            f"Some predictions in {name} have no id, or one that a spreadsheet rounded. Each needs its post's id."
+        )
+    if len(twice := rows.filter(pl.col("id").is_duplicated())["id"].unique(maintain_order=True)):
+        raise InputError(
+            f"{name} has different predictions for the id {listing(twice.to_list(), 3)}. Keep one of each."
+        )
+    if rows["label"].n_unique() > MAX_CLASSES:
+        raise InputError(f"{name} has over {MAX_CLASSES} different predictions. Give each post's class, not its score.")
+    return Labels(rows, read.origin, read.outcomes)
+
+
+def _with_stances(trained: Trained | None, texts: pl.Series, posts: pl.DataFrame) -> pl.DataFrame:
+    """The lead classifier's columns have plain names. A post with no text gets no stance."""
+    written, columns = texts.to_frame("text").select(HAS_TEXT).to_series(), {}
+    for position, (name, scorer) in enumerate(trained.scorers.items() if trained else ()):
+        assert trained
+        chances, suffix = scorer.probabilities(texts), f"_{name}" * bool(position)
+        columns[f"stance{suffix}"] = pl.Series(trained.classes).gather(chances.argmax(axis=1))
+        columns |= {f"p_{label}{suffix}": pl.Series(own) for label, own in zip(trained.classes, chances.T, strict=True)}
+    posts = posts.rename({name: f"{name}_given" for name in {"stance", *columns} & {*posts.columns}})
+    return posts.with_columns(**{name: pl.when(written).then(column) for name, column in columns.items()})
+
+
+def _classify_part(model: Path | None, part: Path) -> Path:
+    posts, done = pl.read_parquet(part, glob=False), part.with_suffix(".classified")
+    with writing_parquet():
+        _with_stances(model and shared_model(model), posts["text"], posts).write_parquet(done, compression="lz4")
+    return done
+
+
+def _is_plain_table(source: Sources) -> bool:
+    if not isinstance(source, str | PathLike):
+        return not isinstance(source, list | tuple)
+    path = Path(source).expanduser()
+    return path.is_file() and Piece(path).is_table and not is_posts_file(path)
+
+
+def classify_posts(
+    sources: Sources,
+    model: str | PathLike[str] | None,
+    out: str | PathLike[str],
+    *,
+    predictions: TableLike | None = None,
+    workers: int | None = None,
+) -> Result:
+    """Add `stance`, and each class's probability as `p_CLASS`, to posts.
+
+    Args:
+        sources: a posts file or an archive; or one table with a text column, whose rows and columns are all kept.
+        model: from `train_classifiers`.
+        out: a `.parquet` or `.csv` file.
+        predictions: `id` and `stance` from elsewhere. With a model too, they go in `stance_outside`.
+    """
+    target = Path(out).expanduser()
+    require_choice("The output's ending", target.suffix.lower(), (".parquet", ".csv"))
+    require_free(target.parent, [target.name])
+    if model is None and predictions is None:
+        raise InputError("Give --model, or --predictions.")
+    trained, *inputs = load_model(model) if model is not None else (None,)
+    outside = None if predictions is None else read_predictions(predictions)
+    source = sources[0] if isinstance(sources, list | tuple) and len(sources) == 1 else sources
+    with workroom() as room, scratch(target.parent) as staging, writing_parquet():
+        if plain := _is_plain_table(source):
+            table, roles = read_roles(source, {"text": "the posts' text"} if trained else {"id": "the posts' ids"})  # type: ignore[arg-type]
+            archive, posts = Archive(inputs=[table.origin]), _with_stances(trained, roles["text"], table.cells).lazy()
+            ids: pl.Expr = pl.lit(roles["id"])
+        else:
+            archive, stored = collect(sources, room, Rules(), workers), trained and trained.share(room)
+            parts = parallel_map(
+                partial(_classify_part, stored), archive.parts, workers, "threads", "Classifying", True
+            )
+            posts, ids = Archive(parts).scan(), pl.col("id")
+        if outside:
+            found = ids.replace_strict(outside.rows["id"], outside.rows["label"], default=None)
+            posts, inputs = (
+                posts.with_columns(found.alias(f"stance_{OUTSIDE}" if trained else "stance")),
+                [*inputs, outside.origin],
+            )
+        if target.suffix.lower() == ".csv":
+            spreadsheet_safe(posts).sink_csv(staging / "posts")
+        else:
+            save_posts(posts, staging / "posts", is_archive=not plain)
+        counts = posts.group_by("stance").len("posts").sort("stance", nulls_last=True).collect(engine="streaming")
+        write_file(target, staging / "posts", [item.sha256 for item in (*archive.inputs, *inputs)])
+    total = int(counts["posts"].sum())
+    return Result(
+        title="Classified posts",
+        summary=f"Wrote {plural(total, 'post')} to {target.name}. These counts include the classifier's errors, so they "
+        "are not shares of opinion. For those, use stance run.",
+        tables={"counts": counts.fill_null("not classified"), "rows": rows_table(total, archive.outcomes)},
+        checks=tuple(archive.checks),
+        provenance=provenance("stance classify", {}, [*archive.inputs, *inputs]),
+        captions={"counts": "What the classifier said", "rows": "What became of each record"},
+        printed=("counts", "rows"),
+        simulated=archive.simulated,
+    )

@@ -1,0 +1,215 @@
+"""From raw files to parts of a posts file, with every record accounted for."""
+
+import hashlib
+import os
+import secrets
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import parallel_map
+from firearmstats.core.result import Check, Input
+from firearmstats.core.wording import listing, plural
+from firearmstats.core.writing import sha256
+from firearmstats.stance import posts as stored
+from firearmstats.stance.archives import CUT_SHORT, Piece, batches, files_under, read_piece
+from firearmstats.stance.formats import BROKEN, Post
+from firearmstats.stance.placing import place_posts
+from firearmstats.stance.post_tables import table_posts
+from firearmstats.stance.posts import BATCH, SCHEMA, Archive
+from firearmstats.stance.rules import Rules
+from firearmstats.tables.reading import TableLike
+from firearmstats.tables.times import to_times
+
+MAX_POSTS = 200_000_000
+SIMULATED_PREFIX = "sim-"
+"""Of the ids that `stance simulate` makes."""
+
+Sources: TypeAlias = "TableLike | Sequence[TableLike]"
+_RAW = {
+    name: pl.Float64 if name.endswith("itude") else pl.Boolean if name == "is_repost" else pl.String
+    for name in Post._fields
+}
+
+
+@dataclass
+class _Harvest:
+    """What one task made of its files."""
+
+    stem: Path
+    rules: Rules
+    secret: bytes
+    parts: list[Path] = field(default_factory=list)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    hashes: dict[Path, str] = field(default_factory=dict)
+    found: Counter[Path] = field(default_factory=Counter)
+    damaged: list[str] = field(default_factory=list)
+
+    def add_raw(self, raw: pl.DataFrame, where: str) -> None:
+        authors = raw["author"].replace("", None)
+        names = authors.drop_nulls().unique()
+        keyed = [hashlib.blake2b(name.encode(), key=self.secret, digest_size=10).hexdigest() for name in names]
+        times = to_times(raw["time"], where)
+        self.add(place_posts(raw.with_columns(times, authors.replace(names, pl.Series(keyed, dtype=pl.String)))))
+
+    def add(self, posts: pl.DataFrame) -> None:
+        reason = (
+            pl.when(pl.col("id").fill_null("") == "")
+            .then(pl.lit("no id"))
+            .when(~pl.col("time").dt.year().is_between(1980, 2100).fill_null(False))
+            .then(pl.lit("no readable time"))
+            .otherwise(self.rules.reason())
+        )
+        posts = posts.select(SCHEMA.names()).with_columns(pl.col("text").fill_null("")).with_columns(reason=reason)
+        self.outcomes.update(dict(posts["reason"].drop_nulls().value_counts().rows()))
+        self.parts.append(self.stem.with_suffix(f".{len(self.parts)}.parquet"))
+        with stored.writing_parquet():
+            posts.filter(pl.col("reason").is_null()).drop("reason").write_parquet(self.parts[-1], compression="lz4")
+
+    def add_table(self, source: TableLike) -> Input:
+        table, raw = table_posts(source)
+        empty = table.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        self.outcomes["empty row"] += int(empty.sum())
+        # Day and month are told apart by the whole column, so it is read before the table is cut up.
+        raw = raw.with_columns(to_times(raw["time"], table.origin.name).dt.epoch("ms").cast(pl.String)).filter(~empty)
+        for part in raw.iter_slices(BATCH):
+            self.add_raw(part, table.origin.name)
+        return table.origin
+
+
+def _column(name: str, values: Sequence[Any]) -> pl.Series:
+    """A value of the wrong kind, such as an object in place of a text, is missing."""
+    try:
+        return pl.Series(name, values, dtype=_RAW[name])
+    except (TypeError, OverflowError):
+        texts = [str(value) if isinstance(value, str | int | float) else None for value in values]
+        return pl.Series(name, texts, dtype=pl.String).cast(_RAW[name], strict=False)
+
+
+def _flush(harvest: _Harvest, pending: list[Post]) -> None:
+    if pending:
+        raw = pl.DataFrame([_column(*pair) for pair in zip(_RAW, zip(*pending, strict=True), strict=True)])
+        harvest.add_raw(raw.with_columns(state=pl.lit(None, pl.String)), "The archive")
+        pending.clear()
+
+
+def _harvest(rules: Rules, secret: bytes, task: tuple[Path, list[Piece]]) -> _Harvest:
+    harvest, pending, letters = _Harvest(task[0], rules, secret), list[Post](), 0
+    for piece in task[1]:
+        if piece.is_table:
+            _flush(harvest, pending)
+            if not stored.is_posts_file(piece.path):
+                harvest.add_table(piece.path)
+            else:
+                for posts in stored.stored_batches(piece.path):
+                    harvest.add(posts)
+        found = int(piece.is_table)
+        for post in () if piece.is_table else read_piece(piece):
+            if isinstance(post, str):
+                harvest.outcomes[post] += 1
+                harvest.damaged += [piece.path.name] * (post == CUT_SHORT)
+                continue
+            pending.append(post)
+            found, letters = found + 1, letters + len(str(post.text))
+            if len(pending) == BATCH or letters > 2**25:
+                _flush(harvest, pending)
+                letters = 0
+        harvest.found[piece.path] += found
+        if not piece.start:
+            harvest.hashes[piece.path] = sha256(piece.path)
+    _flush(harvest, pending)
+    harvest.secret = b""
+    return harvest
+
+
+def _drop_repeats(archive: Archive) -> None:
+    """Keep the first of each id. Only two hashes of each are held in memory."""
+    identity = pl.struct("id", pl.col("platform") == "reddit submission")
+    keys = [
+        pl.read_parquet(part, columns=["id", "platform"], glob=False).select(a=identity.hash(1), b=identity.hash(2))
+        for part in archive.parts
+    ]
+    if sum(part.height for part in keys) > MAX_POSTS:
+        raise InputError(f"The archive has over {MAX_POSTS:,} posts. Filter it with keywords or dates, or split it.")
+    both = pl.concat(keys)
+    ordered = np.sort(both["a"].to_numpy())
+    suspects = both.with_row_index().filter(
+        pl.col("a").is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
+    )
+    repeats = np.zeros(both.height, dtype=bool)
+    repeats[suspects.filter(~pl.struct("a", "b").is_first_distinct())["index"].to_numpy()] = True
+    archive.outcomes["repeated id"] += int(repeats.sum())
+    for part, mask in zip(archive.parts, np.split(repeats, np.cumsum([one.height for one in keys])[:-1]), strict=True):
+        if mask.any():
+            with stored.writing_parquet():
+                pl.read_parquet(part.read_bytes()).filter(~mask).write_parquet(part, compression="lz4")
+
+
+def _checks(outcomes: Counter[str], found: Counter[Path], damaged: list[str]) -> Iterator[Check]:
+    lost = sum(outcomes[reason] for reason in (BROKEN, "no id", "no readable time"))
+    yield Check("broken records", lost <= found.total() / 100, f"{plural(lost, 'record')} could not be read.")
+    if damaged:
+        yield Check("damaged files", False, f"Only the start of {listing(damaged)} could be unpacked. Copy it again.")
+    if barren := [path.name for path, count in found.items() if not count]:
+        yield Check("files without posts", None, f"No post was found in {listing(barren)}.")
+
+
+def _input(path: Path, files: list[Path], hashes: dict[Path, str]) -> Input:
+    """A folder's hash is that of its files' hashes, one a line, in the order of their paths."""
+    digest = sha256("".join(f"{hashes[file]}\n" for file in files).encode()) if path.is_dir() else hashes[path]
+    return Input(f"{path.name} ({plural(len(files), 'file')})" if path.is_dir() else path.name, digest)
+
+
+def collect(sources: Sources, room: Path, rules: Rules, workers: int | None, secret: bytes | None = None) -> Archive:
+    """Read archives into parts under `room`. With no `secret`, authors get one that is never kept."""
+    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    secret = secret or secrets.token_bytes(32)
+    paths = [Path(one).expanduser().absolute() for one in listed if isinstance(one, str | os.PathLike)]
+    under = {path: files_under(path) for path in paths}
+    files = list(dict.fromkeys(file for found in under.values() for file in found))
+    tasks = [(room / str(number), pieces) for number, pieces in enumerate(batches(files))]
+    harvests = parallel_map(
+        partial(_harvest, rules, secret), tasks, 1 if len(tasks) < 3 else workers, label="Reading posts", portable=True
+    )
+    hashes = {path: digest for harvest in harvests for path, digest in harvest.hashes.items()}
+    archive, found = Archive(inputs=[_input(path, found, hashes) for path, found in under.items()]), Counter[Path]()
+    for frame in (one for one in listed if not isinstance(one, str | os.PathLike)):
+        harvests.append(_Harvest(room / str(len(harvests)), rules, secret))
+        archive.inputs.append(harvests[-1].add_table(frame))  # type: ignore[arg-type]
+    for harvest in harvests:
+        archive.parts += harvest.parts
+        archive.outcomes.update(harvest.outcomes)
+        found.update(harvest.found)
+    if not archive.parts:
+        raise InputError(
+            f"No post was found in {listing([one.name for one in archive.inputs] or ['an empty list'])}"
+            f" ({listing([f'{reason}: {count:,}' for reason, count in archive.outcomes.items()] or ['it is empty'])}). "
+            "Give JSON from Twitter, GNIP, Bluesky, Reddit or Mastodon, or a .csv, .xlsx or .parquet table."
+        )
+    _drop_repeats(archive)
+    archive.checks += _checks(archive.outcomes, found, [name for harvest in harvests for name in harvest.damaged])
+    archive.simulated = (
+        archive.scan().select(pl.col("id").str.starts_with(SIMULATED_PREFIX).any()).collect(engine="streaming").item()
+    )
+    return archive
+
+
+def collect_for_analysis(sources: Sources, room: Path, rules: Rules, workers: int | None) -> Archive:
+    """Without posts that have no text to judge. Refuses if none are left."""
+    archive = collect(sources, room, replace(rules, need_text=True), workers)
+    if not archive.scan().select(pl.len()).collect().item():
+        reasons = listing([f"{reason} ({count:,})" for reason, count in archive.outcomes.most_common() if count])
+        raise InputError(f"Every post was left out: {reasons}. Loosen the rules.")
+    return archive
+
+
+def rows_table(kept: int, outcomes: Counter[str]) -> pl.DataFrame:
+    others = sorted(((reason, count) for reason, count in outcomes.items() if count), key=lambda row: (-row[1], row[0]))
+    return pl.DataFrame([("kept", kept), *others], {"outcome": pl.String, "count": pl.Int64}, orient="row")

@@ -1,0 +1,73 @@
+"""`StanceClassifier`, with scikit-learn's conventions."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError, require_within
+from firearmstats.stance.labels import MAX_CLASSES, Examples
+from firearmstats.stance.training import chosen_classifiers, train
+
+
+def _texts(values: Iterable[Any]) -> pl.Series:
+    if isinstance(values, pl.Series) and values.dtype == pl.String:
+        return values
+    if isinstance(values, str) or getattr(values, "ndim", 1) != 1 or isinstance(values, pl.DataFrame):
+        raise InputError("Give a list or a column of texts.")
+    listed = list(values)
+    try:
+        return pl.Series(listed, dtype=pl.String)
+    except (TypeError, UnicodeError):
+        return pl.Series(
+            [str(text).encode(errors="replace").decode() if text == text and text else "" for text in listed]
+        )
+
+
+class StanceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies posts, with calibrated probabilities.
+
+    Args:
+        classifier: `default`, `encoder`, or one of the study's: `svm`, `maxent`, `tree`, `bagged-trees`,
+            `boosted-trees`, `random-forest`, `neural-network`, `naive-bayes`.
+        encoder: a sentence encoder's name on Hugging Face, or its folder.
+        random_state: for the folds that calibrate it, and for the classifiers that are random.
+    """
+
+    def __init__(
+        self, classifier: str | None = None, *, encoder: str | None = None, random_state: int | None = 0
+    ) -> None:
+        self.classifier = classifier
+        self.encoder = encoder
+        self.random_state = random_state
+
+    def fit(self, X: Iterable[str], y: ArrayLike, groups: Iterable[Any] | None = None) -> Self:
+        """`groups` are the authors, whose posts stay in one fold during calibration."""
+        texts, labels = _texts(X), np.asarray(y)
+        authors = None if groups is None else _texts(map(str, groups))
+        if labels.shape != (len(texts),) or any(label is None or label != label for label in labels.tolist()):
+            raise InputError("Give one label for each text, with none missing.")
+        self.classes_, truth = np.unique(labels, return_inverse=True)
+        require_within("The number of classes", len(self.classes_), 2, MAX_CLASSES)
+        examples = Examples.of(texts, truth, authors, list(map(str, self.classes_)))
+        names = chosen_classifiers(self.classifier, self.encoder, False)
+        self.scorer_ = train(examples, names, self.encoder, self.random_state or 0, 1)[0].scorers[names[0]]
+        return self
+
+    def predict_proba(self, X: Iterable[str]) -> Floats:
+        check_is_fitted(self)
+        return self.scorer_.probabilities(_texts(X))
+
+    def predict(self, X: Iterable[str]) -> NDArray[Any]:
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[chosen])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags

@@ -1,0 +1,235 @@
+"""One JSON record of any platform, as posts."""
+
+import html
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypedDict
+
+Record = Mapping[str, Any]
+_NOTHING: Record = {}
+_TWITTER_EPOCH = 1_288_834_974_657
+
+
+class Post(NamedTuple):
+    platform: str
+    id: str | int | None
+    time: str | float | None
+    text: str | None
+    author: str | int | None
+    is_repost: bool = False
+    language: str | None = None
+    profile: str | None = None
+    longitude: float | None = None
+    latitude: float | None = None
+    place: str | None = None
+    country: str | None = None
+    place_longitude: float | None = None
+    place_latitude: float | None = None
+
+
+def _only(name: str, keys: str, **nested: Any) -> Any:
+    return TypedDict(name, dict.fromkeys(keys.split(), Any) | nested, total=False)  # type: ignore[operator]
+
+
+_User = _only("User", "id id_str location")
+Wanted = _only(
+    "Wanted",
+    "id id_str verb postedTime body long_object twitter_lang geo location text full_text extended_tweet created_at "
+    "lang coordinates place data includes author_id author note_tweet referenced_tweets kind did time_us commit uri "
+    "record indexedAt post posts feed statuses results created_utc title selftext content account reblog language "
+    "spoiler_text children tweet retweeted_status",
+    actor=_User,
+    user=_User,
+    object=_only("Object", "body long_object"),
+    gnip=_only("Gnip", "language"),
+)
+"""The keys that are read below. The decoder skips all others, which is most of an archive."""
+
+
+def _dig(record: Any, *path: str | int) -> Any:
+    try:
+        for step in path:
+            record = record[step]
+    except (LookupError, TypeError):
+        return None
+    return record
+
+
+def _unescaped(text: str | None) -> str | None:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&") if text and "&" in text else text
+
+
+def _tweet_text(own: str | None, original: str | None) -> str | None:
+    """A repost's own text is cut short, so the original's follows its `RT @name: `."""
+    if original and own:
+        opening = re.match(r"RT @\w+: ", own)
+        own = opening[0] + original if opening else own
+    return _unescaped(own or original)
+
+
+def _point(pair: Any, latitude_first: bool = False) -> tuple[Any, Any]:
+    if not isinstance(pair, list) or len(pair) != 2:
+        return None, None
+    return (pair[1], pair[0]) if latitude_first else (pair[0], pair[1])
+
+
+def _centre(corners: Any) -> tuple[float | None, float | None]:
+    """Of a box no larger than a city."""
+    if not corners or not isinstance(corners[0], list):
+        return None, None
+    xs, ys = zip(*corners, strict=True)
+    return (sum(xs) / len(xs), sum(ys) / len(ys)) if max(xs) - min(xs) + max(ys) - min(ys) < 1 else (None, None)
+
+
+def _gnip(record: Record) -> Post:
+    actor, place, shared = (
+        record.get("actor") or _NOTHING,
+        record.get("location") or _NOTHING,
+        record["verb"] == "share",
+    )
+    original = (_dig(record, "object", "long_object", "body") or _dig(record, "object", "body")) if shared else None
+    home = actor.get("location")
+    return Post(
+        "twitter",
+        str(record.get("id") or "").rpartition(":")[2],
+        record.get("postedTime"),
+        _tweet_text(record["long_object"].get("body") if record.get("long_object") else record.get("body"), original),
+        str(actor.get("id") or "").rpartition(":")[2],
+        shared,
+        record.get("twitter_lang") or _dig(record, "gnip", "language", "value"),
+        home.get("displayName") if isinstance(home, dict) else home,
+        *_point((record.get("geo") or _NOTHING).get("coordinates"), latitude_first=True),
+        place.get("displayName"),
+        place.get("twitter_country_code"),
+        *_centre(_dig(place, "geo", "coordinates", 0) if place else None),
+    )
+
+
+def _full_text(tweet: Record) -> Any:
+    return (
+        _dig(tweet, "extended_tweet", "full_text")
+        or _dig(tweet, "note_tweet", "text")
+        or tweet.get("full_text")
+        or tweet.get("text")
+    )
+
+
+def _twitter_v1(record: Record) -> Post:
+    user, place, original = (
+        record.get("user") or _NOTHING,
+        record.get("place") or _NOTHING,
+        record.get("retweeted_status"),
+    )
+    point = _dig(record, "coordinates", "coordinates")
+    return Post(
+        "twitter",
+        record.get("id_str") or record.get("id"),
+        record.get("created_at"),
+        _tweet_text(_full_text(record), original and _full_text(original)),
+        user.get("id_str") or user.get("id"),
+        bool(original) or str(_full_text(record)).startswith("RT @"),
+        record.get("lang"),
+        user.get("location"),
+        *(_point(point) if point else _point(_dig(record, "geo", "coordinates"), latitude_first=True)),
+        place.get("full_name"),
+        place.get("country_code"),
+        *_centre(_dig(place, "bounding_box", "coordinates", 0)),
+    )
+
+
+def _twitter_v2(record: Record, included: Mapping[tuple[str, str], Record]) -> Post:
+    """twarc2's flat lines hold in place what a page lists under `includes`."""
+    geo = record.get("geo") or _NOTHING
+    place = included.get(("places", geo.get("place_id", "")), geo)
+    author = included.get(("users", record.get("author_id", "")), record.get("author") or _NOTHING)
+    shared = [one for one in record.get("referenced_tweets") or () if one.get("type") == "retweeted"]
+    original = _full_text(included.get(("tweets", shared[0].get("id")), shared[0])) if shared else None
+    box, number = _dig(place, "geo", "bbox"), str(record["id"])
+    from_id = (int(number) >> 22) + _TWITTER_EPOCH if number.isdecimal() and len(number) > 15 else None
+    return Post(
+        "twitter",
+        record["id"],
+        record.get("created_at") or from_id,
+        _tweet_text(_full_text(record), original),
+        record.get("author_id") or author.get("id"),
+        bool(shared) or str(record["text"]).startswith("RT @"),
+        record.get("lang"),
+        author.get("location"),
+        *_point(_dig(geo, "coordinates", "coordinates")),
+        place.get("full_name"),
+        place.get("country_code"),
+        *_centre(box and [box[:2], box[2:]]),
+    )
+
+
+def _bluesky(uri: str, author: str | None, written: Record, seen: str | float | None) -> Post:
+    """`createdAt` is whatever the author's program said, so the time that the network saw the post comes first."""
+    return Post(
+        "bluesky", uri, seen or written.get("createdAt"), written.get("text"), author, False, _dig(written, "langs", 0)
+    )
+
+
+def _jetstream(record: Record) -> Post | str:
+    commit = record.get("commit") or _NOTHING
+    if commit.get("collection") != "app.bsky.feed.post" or commit.get("operation") != "create":
+        return NOT_A_POST
+    uri = f"at://{record['did']}/app.bsky.feed.post/{commit['rkey']}"
+    return _bluesky(uri, record["did"], commit["record"], record.get("time_us"))
+
+
+def _reddit(record: Record) -> Post:
+    author = None if record.get("author") == "[deleted]" else record.get("author")
+    if "body" in record:
+        return Post("reddit", record.get("id"), record["created_utc"], _unescaped(record["body"]), author)
+    parts = [part for part in (record["title"], record.get("selftext")) if part and part not in GONE]
+    return Post("reddit submission", record.get("id"), record["created_utc"], _unescaped("\n\n".join(parts)), author)
+
+
+def _mastodon(record: Record) -> Post:
+    shown = record.get("reblog") or record
+    text = html.unescape(re.sub(r"<[^<>]*>", "", re.sub(r"<br\s*/?>|</p>", "\n", shown.get("content") or ""))).strip()
+    text = f"{shown.get('spoiler_text') or ''}\n{text}".strip()
+    author = _dig(record, "account", "url") or _dig(record, "account", "acct") or _dig(record, "account", "id")
+    return Post(
+        "mastodon", record.get("id"), record.get("created_at"), text, author, shown is not record, shown.get("language")
+    )
+
+
+BROKEN, NOT_A_POST = "broken record", "not a post"
+GONE = ("[deleted]", "[removed]")
+_WRAPPERS = ("data", "children", "feed", "posts", "post", "statuses", "results", "tweet")
+
+
+def _one(record: Record, included: Mapping[tuple[str, str], Record]) -> Post | str | None:
+    if "verb" in record:
+        return _gnip(record) if record["verb"] in ("post", "share") else NOT_A_POST
+    if "created_utc" in record and ("body" in record or "title" in record):
+        return _reddit(record)
+    if "did" in record and "kind" in record:
+        return _jetstream(record)
+    if "uri" in record and isinstance(record.get("record"), dict) and "text" in record["record"]:
+        return _bluesky(record["uri"], _dig(record, "author", "did"), record["record"], record.get("indexedAt"))
+    if "account" in record and "content" in record:
+        return _mastodon(record)
+    if ("user" in record or "id_str" in record) and ("text" in record or "full_text" in record):
+        return _twitter_v1(record)
+    return _twitter_v2(record, included) if "id" in record and "text" in record else None
+
+
+def posts_in(record: Any, included: Mapping[tuple[str, str], Record] = {}) -> Iterator[Post | str]:
+    """Each post in a record, a page or a list; or, for what is none of these, why not."""
+    if isinstance(record, list) and record:
+        for item in record:
+            yield from posts_in(item, included)
+        return
+    try:
+        found = _one(record, included) if isinstance(record, dict) else NOT_A_POST
+        if found is None:
+            listed = (record.get("includes") or _NOTHING).items()
+            included = {(kind, item.get("id")): item for kind, items in listed for item in items}
+    except (LookupError, TypeError, AttributeError, ValueError):
+        found = BROKEN
+    if found is not None:
+        yield found
+    else:
+        yield from posts_in(next((record[name] for name in _WRAPPERS if record.get(name)), None), included)

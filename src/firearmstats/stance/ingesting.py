@@ -1,0 +1,67 @@
+"""`ingest_posts`: an archive as one Parquet file."""
+
+import secrets
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import workroom
+from firearmstats.core.result import Result, provenance
+from firearmstats.core.wording import plural
+from firearmstats.core.writing import explained, require_free, scratch, write_file
+from firearmstats.stance.collecting import Sources, collect, rows_table
+from firearmstats.stance.posts import save_posts
+from firearmstats.stance.rules import RuleOptions, Rules
+
+
+def _secret(path: Path) -> bytes:
+    with explained(path):
+        if not path.exists():
+            path.touch(0o600)
+            path.write_text(secrets.token_hex(32))
+        secret = path.read_bytes().strip()
+    if not 16 <= len(secret) <= 64:
+        raise InputError(f"{path} must hold a secret of 16 to 64 characters. Give a new path to have one made.")
+    return secret
+
+
+def ingest_posts(
+    sources: Sources,
+    out: str | PathLike[str],
+    *,
+    key_file: str | PathLike[str] | None = None,
+    workers: int | None = None,
+    **options: Unpack[RuleOptions],
+) -> Result:
+    """Read archives of posts, place each in a state, and write one Parquet file. Nothing is filtered unless asked.
+
+    Args:
+        sources: files, folders or frames.
+        out: the file to write.
+        key_file: holds the secret that authors are hashed with, and is made if absent. Without it the secret is
+            thrown away, and authors cannot be matched between runs.
+        workers: processes. The answer does not depend on it.
+        options: `keywords` (words or phrases), `hashtags`, `mentions`, `since`, `through`, `country`, `language`,
+            `reposts`, and the `time_zone` of the dates.
+    """
+    target, rules = Path(out).expanduser(), Rules(**options)
+    require_free(target.parent, [target.name])
+    with workroom(target.parent) as room, scratch(target.parent) as staging:
+        archive = collect(sources, room, rules, workers, _secret(Path(key_file)) if key_file else None)
+        ways = archive.scan().group_by(pl.col("placed_by").fill_null("not placed")).len("count").collect()
+        save_posts(archive.scan(), staging / "posts")
+        write_file(target, staging / "posts", [item.sha256 for item in archive.inputs])
+    kept, placed = int(ways["count"].sum()), int(ways.filter(pl.col("placed_by") != "not placed")["count"].sum())
+    return Result(
+        title="Posts",
+        summary=f"Wrote {plural(kept, 'post')} to {target.name}, of which {placed:,} are placed in a state.",
+        tables={"rows": rows_table(kept, archive.outcomes), "placed": ways.sort("placed_by")},
+        checks=tuple(archive.checks),
+        provenance=provenance("stance ingest", rules.settings(), archive.inputs),
+        captions={"rows": "What became of each record", "placed": "How posts were placed"},
+        printed=("rows", "placed"),
+        simulated=archive.simulated,
+    )

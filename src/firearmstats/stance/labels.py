@@ -1,0 +1,165 @@
+"""A spreadsheet of labels, and the groups of posts that cross-validation must keep together."""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from firearmstats.core.arrays import Integers
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Input
+from firearmstats.core.wording import listing
+from firearmstats.stance.post_tables import SPELLINGS, read_roles, rounded_ids
+from firearmstats.tables.names import key
+from firearmstats.tables.numbers import to_numbers
+from firearmstats.tables.reading import TableLike
+
+PRO, ANTI, NEUTRAL = "pro-gun", "anti-gun", "neutral"
+MAX_CLASSES = 12
+MAX_LABELS = 200_000
+FEWEST_OF_A_CLASS = 5
+
+_PLAIN = {
+    PRO: (
+        "pro gun, pro guns, pro gun rights, gun rights, pro 2a, anti gun control, against gun control, opposes "
+        "gun control"
+    ),
+    ANTI: "anti gun, anti guns, pro gun control, gun control, for gun control, supports gun control, "
+    "in favour of gun control, in favor of gun control, anti gun rights",
+}
+_SHORT = {PRO: "pro", ANTI: "anti", NEUTRAL: "neutral, neut, neu, neither, none, irrelevant, unrelated, no stance"}
+_PLAIN_KEYS, _SHORT_KEYS = (
+    {key(spelling): label for label, spellings in forms.items() for spelling in spellings.split(", ")}
+    for forms in (_PLAIN, _SHORT)
+)
+
+
+def standard_labels(labels: pl.Series) -> pl.Series:
+    """One spelling for each label. Short forms such as `pro` are taken to be about guns only if nothing says
+    otherwise."""
+    spellings = labels.drop_nulls().unique(maintain_order=True).to_list()
+    # A sign is part of a numeric label: -1 is not 1.
+    keys = {
+        text: text.removesuffix(".0").lstrip("+") if not any(map(str.isalpha, text)) else key(text)
+        for text in spellings
+    }
+    about_guns = any(short in _PLAIN_KEYS for short in keys.values()) or set(keys.values()) <= _SHORT_KEYS.keys()
+    names = _PLAIN_KEYS | _SHORT_KEYS if about_guns else {}
+    for text, short in sorted(keys.items()):
+        names.setdefault(short, " ".join(text.lower().split()) if any(map(str.isalpha, text)) else short)
+    return labels.replace({text: names[short] for text, short in keys.items()})
+
+
+def in_order(classes: list[str]) -> list[str]:
+    usual = [PRO, ANTI, NEUTRAL]
+    return sorted(classes, key=lambda name: (usual.index(name) if name in usual else 3, name))
+
+
+@dataclass(frozen=True)
+class Labels:
+    rows: pl.DataFrame
+    """`id`, `text`, `author`, `label` and `weight` of the rows that have a label."""
+    origin: Input
+    outcomes: Counter[str]
+
+
+def read_labels(source: TableLike, need_text: bool = True) -> Labels:
+    """If `need_text` is false, posts can be looked up by id."""
+    table, roles = read_roles(source, {"label": "the labels"} | ({"text": "the posts' text"} if need_text else {}))
+    empty = table.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    label = roles["label"].set(roles["label"].str.contains(r"(?i)^(n/?a|nan|null|\?+|-|#.*)$").fill_null(False), None)
+    weight = to_numbers(roles["weight"]) if roles["weight"].count() else pl.Series([1.0] * roles.height)
+    if len(wrong := (~(weight > 0).fill_null(False) & label.is_not_null()).arg_true()):
+        place = table.place(wrong[0], table.find(*SPELLINGS["weight"]) or "weight")
+        raise InputError(f"{place}: a weight must be a number above zero. Restore it from the sheet as it was drawn.")
+    rows = roles.select(
+        pl.when(~rounded_ids(roles["id"])).then("id"), "text", "author", label=standard_labels(label), weight=weight
+    )
+    rows = rows.drop_nulls("label")
+    if rows.is_empty():
+        raise InputError(f"No row of {table.origin.name} has a label. Fill in its label column.")
+    blank = int(empty.sum())
+    return Labels(rows, table.origin, Counter({"empty row": blank, "no label": roles.height - rows.height - blank}))
+
+
+def require_classes(labels: pl.Series, where: str) -> None:
+    counted = labels.value_counts(sort=True).rows()
+    if not 2 <= len(counted) <= MAX_CLASSES:
+        found = listing([repr(name) for name, _ in counted] or ["none"], 15)
+        raise InputError(f"{where} needs 2 to {MAX_CLASSES} different labels, and has {found}.")
+    if rare := [f"{name!r} ({count})" for name, count in counted if count < FEWEST_OF_A_CLASS]:
+        raise InputError(
+            f"{where} has under {FEWEST_OF_A_CLASS} different posts labelled {listing(rare)}. "
+            "Correct the spelling, label more, or leave them blank."
+        )
+
+
+def gist(text: pl.Expr) -> pl.Expr:
+    """What copies of a post share: its words, without links, mentions, punctuation or `RT`."""
+    words = text.str.to_lowercase().str.replace_all(r"^rt\b|https?://\S+|@\w+|\W", "")
+    return pl.when(words != "").then(words).otherwise(text)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Distinct labelled posts. A group holds all that are linked by a shared text or author."""
+
+    texts: pl.Series
+    truth: Integers
+    groups: Integers
+    classes: list[str]
+
+    @classmethod
+    def of(cls, texts: pl.Series, truth: Integers, authors: pl.Series | None, classes: list[str]) -> "Examples":
+        if len(texts) > MAX_LABELS:
+            raise InputError(f"That is {len(texts):,} labelled posts; the limit is {MAX_LABELS:,}. Use a sample.")
+        rows = pl.DataFrame({"text": texts.fill_null(""), "truth": truth, "author": authors}).with_row_index()
+        index = pl.col("index")
+        twin = rows.select(
+            by_text=index.min().over(gist(pl.col("text"))),
+            by_author=pl.when(pl.col("author").is_null()).then(index).otherwise(index.min().over("author")),
+        ).to_numpy()
+        own = np.repeat(np.arange(rows.height), 2)
+        groups = connected_components(sparse.coo_array((np.ones(len(own)), (own, twin.ravel())), (rows.height,) * 2))[1]
+        kept = rows.select(pl.struct(gist(pl.col("text")), "truth").is_first_distinct()).to_series().to_numpy()
+        return cls(rows["text"].filter(kept), truth[kept], np.unique(groups[kept], return_inverse=True)[1], classes)
+
+    def take(self, positions: Integers) -> "Examples":
+        groups = np.unique(self.groups[positions], return_inverse=True)[1]
+        return Examples(self.texts.gather(positions), self.truth[positions], groups, self.classes)
+
+    def folds(self, count: int, rng: np.random.Generator) -> Integers:
+        """Each post's fold. Groups go to the emptiest fold, largest first and class by class."""
+        sizes, kinds = np.bincount(self.groups), np.zeros(self.groups.max() + 1, dtype=np.int64)
+        kinds[self.groups] = self.truth
+        loads, fold = [(0, number) for number in range(count)], np.empty(len(sizes), dtype=np.int64)
+        for group in np.lexsort((rng.random(len(sizes)), kinds, -sizes)):
+            load, fold[group] = loads[0]
+            heapq.heapreplace(loads, (load + sizes[group], int(fold[group])))
+        return fold[self.groups]
+
+
+def examples_of(labels: Labels, posts: pl.LazyFrame | None = None) -> Examples:
+    """`posts` supplies the authors, and any text that the sheet lacks. Rows left out are added to the outcomes."""
+    rows = labels.rows
+    if posts is not None:
+        known = (
+            posts.filter(pl.col("id").is_in(rows["id"].implode()))
+            .select("id", "text", "author")
+            .collect(engine="streaming")
+        )
+        rows = rows.join(known.unique("id", maintain_order=True), on="id", how="left", maintain_order="left")
+        rows = rows.with_columns(pl.coalesce("text", "text_right"), author=pl.coalesce("author_right", "author"))
+    written = rows.drop_nulls("text")
+    classes = in_order(written["label"].unique().to_list())
+    require_classes(written["label"], labels.origin.name)
+    truth = written["label"].replace_strict(classes, range(len(classes)), return_dtype=pl.Int64).to_numpy()
+    examples = Examples.of(written["text"], truth, written["author"], classes)
+    require_classes(pl.Series(classes).gather(examples.truth), labels.origin.name)
+    labels.outcomes["no text"] = rows.height - written.height
+    labels.outcomes["copy of another labelled post"] = written.height - len(examples.truth)
+    return examples

@@ -1,0 +1,108 @@
+"""The kinds of classifier. scikit-learn fits each; what it learnt is kept as plain arrays."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from firearmstats.core.arrays import Integers
+from firearmstats.core.stored import Arrays
+
+_liblinear = threading.Lock()
+"""It has one random stream for the whole process."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    make: Callable[[int], Any]
+    """From the number of training rows."""
+    weighted: bool = True
+    """Tf-idf, or else only whether each feature is present."""
+    fewest_posts: int = 1
+    """That a feature must appear in."""
+    slow: bool = False
+
+
+def _network(rows: int) -> Any:
+    return MLPClassifier(
+        (64,), alpha=0.3, learning_rate_init=0.004, batch_size=min(128, rows), max_iter=max(12, 12_000 // rows)
+    )
+
+
+_OWN = Learner(lambda _: LinearSVC(C=0.15, class_weight="balanced"))
+LEARNERS = {
+    "default": _OWN,
+    "encoder": _OWN,
+    "svm": Learner(lambda _: LinearSVC(C=0.3)),
+    "maxent": Learner(lambda _: LogisticRegression(C=5, max_iter=500)),
+    "tree": Learner(lambda _: DecisionTreeClassifier(min_samples_split=10, ccp_alpha=3e-4), False, 2),
+    "bagged-trees": Learner(lambda _: RandomForestClassifier(25, max_features=None), False, 2, True),
+    "boosted-trees": Learner(lambda _: GradientBoostingClassifier(n_estimators=200, learning_rate=0.2), False, 2, True),
+    "random-forest": Learner(lambda _: RandomForestClassifier(200), False, 2, True),
+    "neural-network": Learner(_network, True, 2, True),
+    "naive-bayes": Learner(lambda _: MultinomialNB(alpha=0.5), False),
+}
+OWN_FEATURES = ("default", "encoder")
+STUDY_CHOICE = ("random-forest", "bagged-trees", "boosted-trees", "svm")
+
+
+def _by_class(columns: Any) -> Any:
+    """With two classes scikit-learn keeps one column, for the second."""
+    return columns if columns.shape[-1] > 1 else np.concatenate([-columns, columns], axis=-1) / 2
+
+
+def _trees(trees: list[Any], values: list[Any], bias: Any) -> Arrays:
+    """All nodes in one run. `children` holds the node for an absent feature, then for a present one."""
+    roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+    children = [
+        np.column_stack([tree.children_left, tree.children_right]) + root
+        for tree, root in zip(trees, roots, strict=True)
+    ]
+    return {
+        "roots": roots.astype(np.int32),
+        "features": np.concatenate([tree.feature for tree in trees]).astype(np.int32),
+        "children": np.concatenate(children).astype(np.int32),
+        "values": np.concatenate(values).astype(np.float32),
+        "bias": np.asarray(bias, dtype=float),
+    }
+
+
+def as_arrays(fitted: Any, truth: Integers) -> Arrays:
+    classes = len(fitted.classes_)
+    if isinstance(fitted, GradientBoostingClassifier):
+        columns, prior = fitted.estimators_.shape[1], np.log(np.bincount(truth))
+        trees, directions = [tree.tree_ for tree in fitted.estimators_.ravel()], _by_class(np.eye(columns))
+        values = [fitted.learning_rate * tree.value[:, 0] * directions[at % columns] for at, tree in enumerate(trees)]
+        return _trees(trees, values, prior - prior.mean())
+    if isinstance(fitted, RandomForestClassifier | DecisionTreeClassifier):
+        trees = [tree.tree_ for tree in getattr(fitted, "estimators_", [fitted])]
+        return _trees(trees, [tree.value[:, 0] / len(trees) for tree in trees], np.zeros(classes))
+    if isinstance(fitted, MLPClassifier):
+        (hidden, weights), (hidden_bias, bias) = fitted.coefs_, fitted.intercepts_
+        return {"hidden": hidden, "hidden_bias": hidden_bias, "weights": _by_class(weights), "bias": _by_class(bias)}
+    if isinstance(fitted, MultinomialNB):
+        weights = fitted.feature_log_prob_.T
+        return {"weights": weights - weights.mean(axis=1, keepdims=True), "bias": fitted.class_log_prior_}
+    return {"weights": _by_class(fitted.coef_.T), "bias": _by_class(fitted.intercept_)}
+
+
+def fit_estimator(name: str, matrix: Any, truth: Integers, seed: int) -> Any:
+    estimator = LEARNERS[name].make(len(truth))
+    if "random_state" in estimator.get_params():
+        estimator.set_params(random_state=seed % 2**32)
+    # The network is stopped early on purpose, as its guard against overfitting.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        if not isinstance(estimator, LinearSVC):
+            return estimator.fit(matrix, truth)
+        with _liblinear:
+            return estimator.fit(matrix, truth)

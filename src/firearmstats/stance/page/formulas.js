@@ -1,0 +1,61 @@
+// The page's only statistics. Tests hold them equal to `Correction.shares` and `pgpss` in Python.
+
+/**
+ * @typedef {{matrix: number[][][], spread: number[][][][], noise: number[][][], posts: number[]}} Correction
+ * @typedef {{share: number, lower: number, upper: number}} Share
+ */
+
+const NORMAL_95 = 1.959963984540054;
+
+/** @param {number[]} values */
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/**
+ * Each stance's corrected share. NaN where there are no posts; uncorrected counts have no interval.
+ * @param {Correction} correction
+ * @param {number[][]} counts By era and predicted class.
+ * @returns {Share[]}
+ */
+export function shares({ matrix, spread, noise, posts }, counts) {
+  const sizes = counts.map(sum);
+  const total = sum(sizes);
+  const raw = counts[0].map(() => 0);
+  const variance = raw.slice();
+  let corrected = false;
+  counts.forEach((own, era) => {
+    const rest = posts[era] > 0 ? 1 - sizes[era] / posts[era] : 1;
+    for (let j = 0; j < own.length; j++) {
+      for (let k = 0; k < own.length; k++) {
+        raw[j] += (matrix[era][j][k] * own[k]) / total;
+        variance[j] += noise[era][j][k] * own[k] * rest;
+        for (let l = 0; l < own.length; l++) variance[j] += spread[era][j][k][l] * own[k] * own[l];
+        corrected ||= spread[era][j][k][k] > 0;
+      }
+    }
+  });
+  const inside = sum(raw.map((value) => Math.max(value, 0)));
+  return raw.map((value, j) => {
+    const share = Math.max(value, 0) / inside;
+    const edge = Math.min(Math.max(value, 0), 1);
+    const margin = corrected ? (NORMAL_95 * Math.sqrt(Math.abs(variance[j]))) / total : NaN;
+    return {
+      share,
+      lower: Math.min(share, Math.max(edge - margin, 0)),
+      upper: Math.max(share, Math.min(edge + margin, 1)),
+    };
+  });
+}
+
+/**
+ * PGPSS1, 2 and 3 for each state. NaN where there is no anti-gun post.
+ * @param {{pro: number, anti: number, posts: number, population: number}[]} states
+ */
+export function pgpss(states) {
+  const posts = sum(states.map((state) => state.posts));
+  const people = sum(states.map((state) => state.population));
+  return states.map((state) => {
+    const first = state.anti > 0 ? state.pro / state.anti : NaN;
+    const second = (first * state.posts) / posts;
+    return [first, second, (second * state.population) / people];
+  });
+}

@@ -1,0 +1,143 @@
+"""The classifiers of one analysis, and what they say of each post."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import parallel_map
+from firearmstats.core.result import Input
+from firearmstats.core.wording import listing
+from firearmstats.stance.classifying import OUTSIDE, load_model, read_predictions
+from firearmstats.stance.collecting import rows_table
+from firearmstats.stance.evaluation import confusion_table, validation_tables
+from firearmstats.stance.labels import Labels, examples_of, in_order, read_labels
+from firearmstats.stance.posts import Archive
+from firearmstats.stance.scorer import Trained, shared_model
+from firearmstats.stance.training import confusion, require_groups, train
+from firearmstats.tables.reading import TableLike
+
+NO_PREDICTION = "no prediction"
+
+
+def codes_of(labels: Labels, classes: list[str]) -> pl.Expr:
+    if strange := sorted(set(labels.rows["label"].unique()) - set(classes)):
+        raise InputError(
+            f"{labels.origin.name} has the label {listing([repr(name) for name in strange])}, but the classes are "
+            f"{listing(classes, 12)}. Correct the spelling, or leave it blank."
+        )
+    return pl.col("label").replace_strict(classes, range(len(classes)), return_dtype=pl.Int64)
+
+
+def _predict_part(model: Path, part: Path) -> Integers:
+    texts = pl.read_parquet(part, columns=["text"], glob=False)["text"]
+    scorers = shared_model(model).scorers.values()
+    return np.column_stack([scorer.probabilities(texts).argmax(axis=1) for scorer in scorers]).astype(np.int8)
+
+
+@dataclass
+class Panel:
+    """Predictions made elsewhere lead, if there are any."""
+
+    labels: Labels | None
+    trained: Trained | None
+    outside: Labels | None
+    inputs: list[Input]
+    classes: list[str] = field(default_factory=list)
+    confusions: dict[str, Floats | None] = field(default_factory=dict)
+    """By classifier, on labelled posts that it did not learn from."""
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, labels: TableLike | None, model: str | PathLike[str] | None, predictions: TableLike | None) -> Panel:
+        if labels is None and model is None and predictions is None:
+            raise InputError("Give --labels to train on, a stored --model, or --predictions made elsewhere.")
+        if labels is not None and model is not None:
+            raise InputError("Give --labels or --model, not both. Labels that check a model go in --audit.")
+        read = None if labels is None else read_labels(labels, need_text=False)
+        outside = None if predictions is None else read_predictions(predictions)
+        trained, *inputs = load_model(model) if model is not None else (None,)
+        return cls(read, trained, outside, [*inputs, *(one.origin for one in (read, outside) if one)])
+
+    def _without(self, labels: Labels, audited: pl.DataFrame) -> Labels:
+        """A classifier must not have learnt the answers to its audit."""
+        same = pl.col("id").is_in(audited["id"].implode()).fill_null(pl.col("text").is_in(audited["text"].implode()))
+        rows = labels.rows.filter(~same.fill_null(False))
+        if rows.is_empty():
+            raise InputError(
+                f"Every post in {labels.origin.name} is also in the audit. The two must be different samples."
+            )
+        return replace(
+            labels,
+            rows=rows,
+            outcomes=labels.outcomes + Counter({"kept for the audit": labels.rows.height - rows.height}),
+        )
+
+    def prepare(
+        self,
+        archive: Archive,
+        audited: pl.DataFrame,
+        names: Sequence[str],
+        encoder: str | None,
+        seed: int,
+        workers: int | None,
+    ) -> None:
+        """Train the classifiers in `names`, and measure everyone's errors."""
+        labels = self.labels and self._without(self.labels, audited)
+        if labels and names:
+            examples = examples_of(labels, archive.scan())
+            require_groups(examples, 5)
+            self.trained, predictions = train(examples, names, encoder, seed, workers)
+            self.tables = validation_tables(examples, predictions, seed)
+            self.tables["labels"] = rows_table(len(examples.truth), labels.outcomes)
+        given = [audited, *(one.rows for one in (labels, self.outside) if one)]
+        self.classes = (
+            self.trained.classes
+            if self.trained
+            else in_order(list({name for rows in given for name in rows["label"].unique()}))
+        )
+        if len(self.classes) < 2:
+            raise InputError(f"Every prediction is {self.classes[0]!r}, and at least two classes are needed.")
+        if self.outside:
+            self.confusions[OUTSIDE] = None
+            said = self.outside.rows.select("id", said=codes_of(self.outside, self.classes))
+            if (
+                labels
+                and (pairs := labels.rows.select("id", codes_of(labels, self.classes)).join(said, on="id")).height
+            ):
+                self.confusions[OUTSIDE] = confusion(
+                    pairs["label"].to_numpy(), pairs["said"].to_numpy(), len(self.classes)
+                )
+        self.confusions |= self.trained.confusions if self.trained else {}
+        if known := {name: counts for name, counts in self.confusions.items() if counts is not None}:
+            self.tables["confusion"] = confusion_table(known, self.classes)
+
+    def predictions(self, archive: Archive, room: Path, workers: int | None) -> Iterator[tuple[pl.DataFrame, Integers]]:
+        """Batches of `id`, `time` and `state`, with a column of predicted classes for each classifier."""
+        own, given, start = None, None, 0
+        if self.trained:
+            work = partial(_predict_part, self.trained.share(room))
+            own = parallel_map(work, archive.parts, workers, "threads", "Classifying", portable=True)
+        if self.outside:
+            said = self.outside.rows.lazy().select("id", codes_of(self.outside, self.classes))
+            found = archive.scan().select("id").join(said, on="id", how="left", maintain_order="left")
+            given = found.select(pl.col("label").fill_null(-1)).collect(engine="streaming").to_numpy()
+            archive.outcomes[NO_PREDICTION] = int((given < 0).sum())
+            if (given < 0).all():
+                raise InputError(
+                    f"No id in {self.outside.origin.name} is that of a post. Check that they belong together."
+                )
+        for number, part in enumerate(archive.parts):
+            posts = pl.read_parquet(part, columns=["id", "time", "state"], glob=False)
+            columns = [] if given is None else [given[start : start + posts.height]]
+            predicted, start = np.hstack(columns + ([own[number]] if own else [])), start + posts.height
+            yield posts.filter(predicted[:, 0] >= 0), predicted[predicted[:, 0] >= 0]

@@ -1,0 +1,137 @@
+"""What the dashboard is made from: totals only. Stored as `dashboard.json`, so that the page can be written again."""
+
+from __future__ import annotations
+
+import gzip
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from firearmstats.core.arrays import Integers
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Check, Result
+from firearmstats.geography.states import STATES
+from firearmstats.stance.correction import Correction
+from firearmstats.stance.tally import HOUR, Tally
+
+PAYLOAD_FILE, PAYLOAD_FORMAT = "dashboard.json", 1
+_MAX_BYTES = 2**28
+_SHOWN = ("reaction", "classifiers", "confusion", "rows", "labels", "audit")
+Rows = list[dict[str, str | int | float | bool | None]]
+
+
+class Classifier(msgspec.Struct):
+    name: str
+    lines: list[str]
+    """The finding first, and how far to trust it last."""
+    matrix: list[list[list[float]]]
+    spread: list[list[list[list[float]]]]
+    noise: list[list[list[float]]]
+    posts: list[float]
+
+
+class State(msgspec.Struct):
+    name: str
+    code: str
+    population: int
+    ownership: float | None
+
+
+class Payload(msgspec.Struct):
+    """Bytes are gzipped 32-bit integers, little-endian. All but `counts` hold each value's step from the last."""
+
+    format: int
+    title: str
+    simulated: bool
+    as_published: bool
+    zone: str
+    event: float | None
+    """In hours from the start of the first one."""
+    classes: list[str]
+    classifiers: list[Classifier]
+    states: list[State]
+    minutes: bytes
+    """What the clock showed when each hour began, in minutes from 1970."""
+    slots: bytes
+    """Each slot's hour times two, plus its era."""
+    cells: bytes
+    counts: bytes
+    """By classifier, predicted class and cell."""
+    tables: dict[str, Rows]
+    captions: dict[str, str]
+    checks: list[Check]
+    methods: str
+    credit: str
+    provenance: dict[str, Any]
+
+    def to_bytes(self) -> bytes:
+        return msgspec.json.encode(self)
+
+
+def _packed(values: Integers, steps: bool = True) -> bytes:
+    return gzip.compress((np.diff(values, prepend=0) if steps else values).astype("<i4").tobytes(), 5, mtime=0)
+
+
+def payload_of(
+    result: Result,
+    tally: Tally,
+    corrections: Mapping[str, Correction],
+    lines: Mapping[str, list[str]],
+    facts: pl.DataFrame,
+) -> Payload:
+    clock, codes = tally.clock, {name: code for code, name in STATES.items()}
+    tables = {name: table for name, table in result.tables.items() if name in (*_SHOWN, "tags", "reaction_curves")}
+    if "confusion" in tables:
+        said = tables["confusion"].with_columns(predicted="taken for " + pl.col("predicted"))
+        tables["confusion"] = said.pivot("predicted", values="posts")
+    starts = clock.hours.dt.epoch("ms").to_numpy()
+    return Payload(
+        format=PAYLOAD_FORMAT,
+        title=result.title,
+        simulated=result.simulated,
+        as_published=result.provenance["settings"]["as_published"],
+        zone=clock.zone,
+        event=None
+        if clock.event is None
+        else float(np.interp(clock.event, np.r_[starts, starts[-1] + HOUR], np.arange(len(starts) + 1))),
+        classes=result.tables["shares"]["stance"].to_list(),
+        classifiers=[
+            Classifier(name, lines[name], *(part.tolist() for part in own)) for name, own in corrections.items()
+        ],
+        states=[State(name, codes[name], people, owners) for name, people, owners in facts.rows()],
+        minutes=_packed(clock.wall(starts) // 60_000),
+        slots=_packed(clock.hour * 2 + clock.era_of(clock.starts)),
+        cells=_packed(tally.cells),
+        counts=_packed(tally.counts.transpose(1, 2, 0), steps=False),
+        tables={name: table.to_dicts() for name, table in tables.items()},
+        captions={name: result.captions[name] for name in _SHOWN if name in tables},
+        checks=list(result.checks),
+        methods=result.methods,
+        credit=result.credit,
+        provenance=dict(result.provenance),
+    )
+
+
+class _Head(msgspec.Struct):
+    format: int
+
+
+def read_payload(folder: Path) -> Payload:
+    path = folder / PAYLOAD_FILE
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path} is over 256 MiB, so stance run did not write it.")
+        content = path.read_bytes()
+        if msgspec.json.decode(content, type=_Head).format > PAYLOAD_FORMAT:
+            raise InputError(f"{path} was made by a newer firearmstats. Upgrade to read it.")
+        return msgspec.json.decode(content, type=Payload)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Give the folder that stance run --out wrote."
+        ) from error
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} is damaged. Run stance run again.") from error

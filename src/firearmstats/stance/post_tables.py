@@ -1,0 +1,85 @@
+"""Posts, labels and predictions that come as tables: which column is which."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.wording import listing
+from firearmstats.tables.names import key
+from firearmstats.tables.numbers import to_numbers
+from firearmstats.tables.reading import Table, TableLike, read_table
+
+ID_PREFIX = "id:"
+"""Before each id in a sheet, so that a spreadsheet keeps all its digits."""
+SPELLINGS = {
+    role: names.split(", ")
+    for role, names in {
+        "id": "id str, status id, tweet id, post id, id, uri",
+        "time": "time, created at, posted time, created utc, timestamp, datetime, created, date",
+        "text": "full text, text, tweet text, tweet, body, content, post, message",
+        "author": "author id, user id, user id str, author, screen name, user screen name, username, user",
+        "is_repost": "is repost, is retweet, repost, retweet",
+        "original": "retweet text",
+        "language": "language, lang",
+        "profile": "user location, author location, profile location, location",
+        "longitude": "longitude, lng, lon, long",
+        "latitude": "latitude, lat",
+        "lat_lon": "geo coords",
+        "place": "place full name, geo full name, place",
+        "country": "country code, place country code, geo country code, country",
+        "state": "state",
+        "label": "label, stance, class, sentiment, category, prediction",
+        "weight": "weight, sampling weight",
+        "referenced": "retweeted user id, referenced tweets retweeted id, retweet status id",
+    }.items()
+}
+_KNOWN = {key(name) for names in SPELLINGS.values() for name in names}
+
+
+def read_roles(source: TableLike, needed: Mapping[str, str] | None = None) -> tuple[Table, pl.DataFrame]:
+    """The table, and a text column for every role, null where it has none. `needed` says what a role is for."""
+    table = read_table(source, lambda cells: len(_KNOWN & {key(cell) for cell in cells}))
+    found = {role: table.find(*names) for role, names in SPELLINGS.items()}
+    for role, purpose in (needed or {}).items():
+        if found[role] is None:
+            raise InputError(
+                f"{table.origin.name} has no column for {purpose}. Name it {role!r}. "
+                f"Its columns are {listing(table.cells.columns, 20)}."
+            )
+    nothing = pl.repeat(None, pl.len(), dtype=pl.String)
+    columns = table.cells.select(**{role: pl.col(name) if name else nothing for role, name in found.items()})
+    # rtweet puts an x before ids, for the same reason as our prefix.
+    bare = pl.col("id").str.replace(rf"(?i)^{ID_PREFIX}\s*", "").str.replace(r"(?i)^(?:x|'|tag:search\S*:)(\d+)$", "$1")
+    return table, columns.with_columns(bare, pl.col("text").str.replace(r"^'([=+\-@])", "$1"))
+
+
+def rounded_ids(ids: pl.Series) -> pl.Series:
+    """Whether each id was turned into a floating-point number, which loses its last digits."""
+    return ids.str.contains(r"(?i)^\d[.,]\d*e\+?\d\d$").fill_null(False)
+
+
+def table_posts(source: TableLike) -> tuple[Table, pl.DataFrame]:
+    """The columns of `Post`, and `state`."""
+    table, roles = read_roles(source, {"text": "the posts' text", "time": "when they were posted"})
+    if len(lost := rounded_ids(roles["id"]).arg_true()):
+        raise InputError(
+            f"{table.place(lost[0], table.find(*SPELLINGS['id']) or 'id')}: a spreadsheet has rounded this id, so "
+            "repeats cannot be told apart. Use the file as it was before, or remove the column."
+        )
+    roles = roles.with_columns(pl.exclude("text").replace("NA", None))
+    pair = roles["lat_lon"].str.extract_groups(r"(-?\d+\.\d+)[^\d-]+(-?\d+\.\d+)").struct.unnest()
+    flagged = pl.col("is_repost").str.contains(r"(?i)^(true|t|yes|y|1)$").fill_null(False)
+    made_up = pl.format(f"{table.origin.sha256[:8]}-{{}}", pl.int_range(pl.len()) + table.first_row)
+    return table, roles.with_columns(
+        platform=pl.lit("table"),
+        id=pl.col("id") if roles["id"].count() else made_up,
+        text=pl.when(flagged & (pl.col("original") != "NA")).then("original").otherwise("text"),
+        is_repost=flagged
+        | pl.col("referenced").is_not_null()
+        | pl.col("text").str.starts_with("RT @").fill_null(False),
+        latitude=to_numbers(roles["latitude"]).fill_null(to_numbers(pair["1"])),
+        longitude=to_numbers(roles["longitude"]).fill_null(to_numbers(pair["2"])),
+        place_longitude=pl.lit(None, pl.Float64),
+        place_latitude=pl.lit(None, pl.Float64),
+    )

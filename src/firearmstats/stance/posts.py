@@ -1,0 +1,84 @@
+"""The posts file: one Parquet table, which is read and written a part at a time."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Check, Input
+from firearmstats.tables.times import MOMENT
+
+POSTS_FORMAT = 1
+BATCH = 50_000
+SCHEMA = pl.Schema(
+    {
+        "id": pl.String,
+        "time": MOMENT,
+        "text": pl.String,
+        "author": pl.String,
+        "state": pl.String,
+        "is_repost": pl.Boolean,
+        "placed_by": pl.String,
+        "language": pl.String,
+        "country": pl.String,
+        "platform": pl.String,
+    }
+)
+_FORMAT_KEY = "firearmstats.posts"
+
+
+@dataclass
+class Archive:
+    """Posts in Parquet parts of moderate size, and what reading them turned up."""
+
+    parts: list[Path] = field(default_factory=list)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    """Records that were left out, by reason."""
+    inputs: list[Input] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    simulated: bool = False
+
+    def scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.parts, glob=False) if self.parts else pl.LazyFrame(schema=SCHEMA)
+
+
+@contextmanager
+def writing_parquet() -> Iterator[None]:
+    """Polars reports a full disk in errors of its own."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).splitlines()[0]) from error
+
+
+def save_posts(posts: pl.LazyFrame, path: Path, is_archive: bool = True) -> None:
+    with writing_parquet():
+        posts.sink_parquet(
+            path, metadata={_FORMAT_KEY: str(POSTS_FORMAT)} if is_archive else None, row_group_size=BATCH
+        )
+
+
+def is_posts_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        if file.read(4) != b"PAR1":
+            return False
+    try:
+        metadata = pl.read_parquet_metadata(path)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} is a damaged Parquet file. Copy or make it again.") from error
+    if metadata.get(_FORMAT_KEY, "1") != str(POSTS_FORMAT):
+        raise InputError(f"{path} was made by a newer firearmstats. Upgrade to read it.")
+    return _FORMAT_KEY in metadata
+
+
+def stored_batches(path: Path) -> Iterator[pl.DataFrame]:
+    posts = pl.scan_parquet(path, glob=False).select(SCHEMA.names())
+    try:
+        for start in range(0, posts.select(pl.len()).collect().item(), BATCH):
+            yield posts.slice(start, BATCH).collect()
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} is a damaged Parquet file. Copy or make it again.") from error

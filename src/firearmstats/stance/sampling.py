@@ -1,0 +1,119 @@
+"""`sample_posts`: a sheet of posts to label."""
+
+import io
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.errors import require_choice, require_within
+from firearmstats.core.parallel import workroom
+from firearmstats.core.result import Result, provenance
+from firearmstats.core.seeds import stream
+from firearmstats.core.wording import plural
+from firearmstats.core.writing import require_free, write_file
+from firearmstats.stance.collecting import Sources, collect_for_analysis, rows_table
+from firearmstats.stance.labels import MAX_LABELS, gist
+from firearmstats.stance.post_tables import ID_PREFIX
+from firearmstats.stance.rules import RuleOptions, Rules
+from firearmstats.tables.times import to_time
+from firearmstats.tables.writing import csv_bytes
+
+_LEAST_ERA_SHARE = 0.3
+_LONGEST_CELL = 10_000
+
+
+def audit_positions(after: NDArray[np.bool_], size: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    """A random sample in random order, and its weights. The quieter side of an event gets enough to stand alone."""
+    eras = [np.flatnonzero(~after), np.flatnonzero(after)]
+    size = min(size, len(after))
+    share = np.clip(len(eras[0]) / len(after), _LEAST_ERA_SHARE, 1 - _LEAST_ERA_SHARE)
+    before = int(np.clip(round(share * size), size - len(eras[1]), len(eras[0])))
+    chosen = [rng.choice(era, count, replace=False) for era, count in zip(eras, (before, size - before), strict=True)]
+    weights = np.concatenate(
+        [np.full(len(some), len(era) / max(len(some), 1)) for era, some in zip(eras, chosen, strict=True)]
+    )
+    order = rng.permutation(size)
+    return np.concatenate(chosen)[order], weights[order]
+
+
+def _sheet_bytes(sheet: pl.DataFrame, suffix: str) -> bytes:
+    if suffix == ".csv":
+        # The mark tells Excel that the file is UTF-8.
+        return b"\xef\xbb\xbf" + csv_bytes(sheet)
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(buffer := io.BytesIO(), {"strings_to_formulas": False, "strings_to_urls": False}) as book:
+        page = book.add_worksheet("posts")
+        page.set_column(1, 1, 90, book.add_format({"text_wrap": True}))
+        page.freeze_panes(1, 0)
+        for row, cells in enumerate([sheet.columns, *sheet.rows()]):
+            for column, cell in enumerate(cells):
+                (page.write_string if isinstance(cell, str) else page.write)(row, column, cell)
+    return buffer.getvalue()
+
+
+def sample_posts(
+    sources: Sources,
+    out: str | PathLike[str],
+    size: int = 500,
+    *,
+    purpose: str = "audit",
+    event: str | datetime | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    **options: Unpack[RuleOptions],
+) -> Result:
+    """Draw posts to label in a spreadsheet. The rows are in random order, so the first so many are a sample too.
+
+    Args:
+        out: a `.csv` or `.xlsx` file.
+        purpose: an `audit` is a random sample with weights; one for `training` has no two posts of the same text.
+        event: gives each side of this time at least 30% of an audit.
+        options: as for `ingest_posts`, but reposts are left out unless asked for. Use the same ones in the analysis.
+    """
+    target, rules = Path(out).expanduser(), Rules(**{"reposts": False, **options})
+    require_choice("purpose", purpose, ("audit", "training"))
+    require_choice("The sheet's ending", target.suffix.lower(), (".csv", ".xlsx"))
+    require_within("size", size, 1, MAX_LABELS)
+    require_free(target.parent, [target.name])
+    moment, rng = None if event is None else to_time("event", event, rules.time_zone), stream(seed, purpose)
+    with workroom() as room:
+        archive = collect_for_analysis(sources, room, rules, workers)
+        after = pl.col("time") >= moment if moment and purpose == "audit" else pl.col("time").is_null()
+        eras = archive.scan().select(after).collect(engine="streaming").to_series().to_numpy()
+        positions, weights = audit_positions(eras, size if purpose == "audit" else 5 * size, rng)
+        drawn = pl.DataFrame({"index": positions.astype(np.uint32), "weight": weights})
+        posts = (
+            archive.scan()
+            .with_row_index()
+            .filter(pl.col("index").is_in(drawn["index"].implode()))
+            .collect(engine="streaming")
+        )
+    sheet = drawn.join(posts, on="index", maintain_order="left")
+    if purpose == "training":
+        sheet = sheet.filter(gist(pl.col("text")).is_first_distinct()).head(size)
+    columns = [ID_PREFIX + pl.col("id"), pl.col("text").str.head(_LONGEST_CELL), pl.lit(None, pl.String).alias("label")]
+    last = (
+        pl.col("weight")
+        if purpose == "audit"
+        else ("a" + pl.col("index").min().over(pl.coalesce("author", "id")).cast(pl.String))
+    )
+    sheet = sheet.select(columns[0].alias("id"), *columns[1:], last.alias("weight" if purpose == "audit" else "author"))
+    write_file(target, _sheet_bytes(sheet, target.suffix.lower()), [item.sha256 for item in archive.inputs])
+    return Result(
+        title="Posts to label",
+        summary=f"Wrote {plural(sheet.height, 'post')} to {target.name}. From the top, fill in the label column with "
+        "pro-gun, anti-gun or neutral. A post in favour of gun control is anti-gun.",
+        tables={"rows": rows_table(len(eras), archive.outcomes)},
+        checks=tuple(archive.checks),
+        provenance=provenance(
+            "stance sample", {"purpose": purpose, "size": size, **rules.settings()}, archive.inputs, seed
+        ),
+        simulated=archive.simulated,
+    )

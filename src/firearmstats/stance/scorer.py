@@ -1,0 +1,205 @@
+"""A trained classifier as arrays: from texts to calibrated probabilities, and to and from a file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.kernels import kernel, trailing_zeros
+from firearmstats.core.stored import Arrays, model_bytes, opened_model, require
+from firearmstats.stance.encoder import embed
+from firearmstats.stance.features import BUCKETS, Grams, hashed_rows, linear_scores, prepare
+
+MODEL_FORMAT = 1
+_TEXTS_AT_ONCE = 10_000
+
+
+def count_matrix(texts: pl.Series, grams: Grams) -> Any:
+    """How often each text holds each bucket."""
+    buckets, ends = hashed_rows(prepare(texts), grams)
+    counts = sparse.csr_matrix((np.ones(len(buckets), np.float32), buckets.view(np.int32), ends), (len(texts), BUCKETS))
+    counts.sum_duplicates()
+    return counts
+
+
+def feature_matrix(counts: Any, buckets: NDArray[Any], idf: Floats | None) -> Any:
+    """Presence, or with `idf` the counts times it, with words and characters each scaled to unit length."""
+    kept = counts[:, buckets]
+    if idf is None:
+        return kept.sign()
+    rows = np.repeat(np.arange(kept.shape[0]), np.diff(kept.indptr))
+    blocks = 2 * rows + (buckets[kept.indices] >= BUCKETS // 2)
+    weighted = kept.data * idf[kept.indices]
+    kept.data = weighted / np.sqrt(np.bincount(blocks, weighted * idf[kept.indices])[blocks])
+    return kept
+
+
+@kernel
+def _tree_sums(
+    ends: NDArray[Any],
+    columns: NDArray[Any],
+    width: int,
+    roots: NDArray[Any],
+    features: NDArray[Any],
+    children: NDArray[Any],
+    values: NDArray[Any],
+) -> Floats:
+    """64 texts go down each tree together, as the bits of one word. `present` holds that word for each feature."""
+    sums, present = np.zeros((len(ends) - 1, values.shape[1])), np.zeros(width, np.uint64)
+    nodes, crowds = np.empty(65, np.int64), np.empty(65, np.uint64)
+    for first in range(0, len(sums), 64):
+        size = min(64, len(sums) - first)
+        for row in range(size):
+            for column in columns[ends[first + row] : ends[first + row + 1]]:
+                present[column] |= np.uint64(1) << np.uint64(row)
+        for root in roots:
+            nodes[0], crowds[0], waiting = root, ~np.uint64(0) >> np.uint64(64 - size), 1
+            while waiting:
+                waiting -= 1
+                node, crowd = nodes[waiting], crowds[waiting]
+                while crowd and features[node] >= 0:
+                    having = crowd & present[features[node]]
+                    nodes[waiting], crowds[waiting] = children[node, 1], having
+                    waiting += having != 0
+                    node, crowd = children[node, 0], crowd ^ having
+                while crowd:
+                    row = first + trailing_zeros(crowd)
+                    crowd &= crowd - np.uint64(1)
+                    for label in range(values.shape[1]):
+                        sums[row, label] += values[node, label]
+        for column in columns[ends[first] : ends[first + size]]:
+            present[column] = 0
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """`arrays` has the `buckets` in use, their `idf` if features are weighted, and a `bias`. Beside them are
+    `weights` (after a `hidden` layer, in a network) or the nodes of trees; `meaning`, the weights of an encoder's
+    output; and the calibration, a `sharpness` and an `offset` for each class."""
+
+    grams: Grams
+    arrays: Arrays
+    encoder: str | None = None
+
+    def scores_of(self, counts: Any, meanings: Floats | None = None) -> Floats:
+        parts = self.arrays
+        matrix = feature_matrix(counts, parts["buckets"], parts.get("idf"))
+        if "roots" in parts:
+            trees = (parts[name] for name in ("roots", "features", "children", "values"))
+            return np.asarray(_tree_sums(matrix.indptr, matrix.indices, matrix.shape[1], *trees) + parts["bias"])
+        if "hidden" in parts:
+            matrix = np.maximum(matrix @ parts["hidden"] + parts["hidden_bias"], 0)
+        return np.asarray(
+            matrix @ parts["weights"] + parts["bias"] + (0 if meanings is None else meanings @ parts["meaning"])
+        )
+
+    @cached_property
+    def _table(self) -> NDArray[np.float32]:
+        idf, weights = self.arrays["idf"][:, None], self.arrays["weights"]
+        table = np.zeros((-(-weights.shape[1] // 3), BUCKETS, 4), np.float32)
+        for page, rows in enumerate(table):
+            part = np.hstack([idf, weights[:, 3 * page : 3 * page + 3]]) * idf
+            rows[self.arrays["buckets"], : part.shape[1]] = part
+        return table
+
+    def scores(self, texts: pl.Series) -> Floats:
+        bias = self.arrays["bias"]
+        if not self.grams.characters:
+            return self.scores_of(count_matrix(texts, self.grams))
+        meaning = 0 if self.encoder is None else embed(self.encoder, texts) @ self.arrays["meaning"]
+        return np.asarray(linear_scores(prepare(texts), self.grams, self._table, len(bias)) + bias + meaning)
+
+    def probabilities(self, texts: pl.Series) -> Floats:
+        parts = [self.scores(texts.slice(first, _TEXTS_AT_ONCE)) for first in range(0, len(texts), _TEXTS_AT_ONCE)]
+        scores = np.concatenate(parts) if parts else np.zeros((0, len(self.arrays["bias"])))
+        return calibrated(scores, self.arrays["sharpness"], self.arrays["offset"])
+
+
+def calibrated(scores: Floats, sharpness: Floats, offset: Floats) -> Floats:
+    logs = scores * sharpness + offset
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One or more classifiers of the same classes. The first leads."""
+
+    classes: list[str]
+    scorers: Mapping[str, Scorer]
+    confusions: Mapping[str, Floats]
+    """Cross-validated counts, by true class and predicted class."""
+
+    def to_bytes(self) -> bytes:
+        listed = [
+            {"name": name, "grams": list(one.grams), "encoder": one.encoder} for name, one in self.scorers.items()
+        ]
+        arrays = {
+            f"{number}/{part}": array
+            for number, (name, one) in enumerate(self.scorers.items())
+            for part, array in {**one.arrays, "confusion": self.confusions[name]}.items()
+        }
+        return model_bytes("stance", MODEL_FORMAT, {"classes": self.classes, "classifiers": listed}, arrays)
+
+    def share(self, room: Path) -> Path:
+        """A file for tasks to open with `shared_model`, which is cheaper than sending the model with each."""
+        (room / "model").write_bytes(self.to_bytes())
+        return room / "model"
+
+    @classmethod
+    def load(cls, path: Path) -> Trained:
+        with opened_model(path, "stance", MODEL_FORMAT) as (facts, arrays):
+            classes, scorers, confusions = facts["classes"], {}, {}
+            require(2 <= len(set(classes)) == len(classes) <= 12 and all(isinstance(name, str) for name in classes))
+            for number, entry in enumerate(facts["classifiers"]):
+                own = {name.partition("/")[2]: array for name, array in arrays.items() if name.startswith(f"{number}/")}
+                name, (fewest, most, characters) = str(entry["name"]), entry["grams"]
+                confusions[name] = own.pop("confusion")
+                require(confusions[name].shape == (len(classes),) * 2 and (confusions[name] >= 0).all())
+                encoder = entry["encoder"] and str(entry["encoder"])
+                scorers[name] = Scorer(Grams(int(fewest), int(most), bool(characters)), own, encoder)
+                _validate(scorers[name], len(classes))
+            require(scorers)
+        return cls(classes, scorers, confusions)
+
+
+@lru_cache(maxsize=1)
+def shared_model(path: Path) -> Trained:
+    return Trained.load(path)
+
+
+def _validate(scorer: Scorer, classes: int) -> None:
+    """Compiled code checks no index, so everything that it will follow is checked here."""
+    parts, buckets = scorer.arrays, scorer.arrays["buckets"]
+    require(
+        all(np.isfinite(array).all() for array in parts.values()) and 1 <= scorer.grams.fewest <= scorer.grams.most <= 3
+    )
+    require(buckets.dtype == np.int32 and buckets.ndim == 1 and buckets.min() >= 0 and buckets.max() < BUCKETS)
+    require(parts["bias"].shape == parts["offset"].shape == (classes,) and parts["sharpness"].shape == (1,))
+    require("idf" not in parts or (parts["idf"].shape == buckets.shape and parts["idf"].min() > 0))
+    require(not scorer.grams.characters or ("idf" in parts and parts["weights"].shape == (len(buckets), classes)))
+    require(scorer.encoder is None or parts["meaning"].shape[1:] == (classes,))
+    if "roots" in parts:
+        features, children, size = parts["features"], parts["children"], len(parts["features"])
+        require(
+            features.dtype == children.dtype == parts["roots"].dtype == np.int32 and parts["values"].dtype == np.float32
+        )
+        require(
+            features.ndim == parts["roots"].ndim == 1
+            and children.shape == (size, 2)
+            and parts["values"].shape == (size, classes)
+        )
+        inner = np.flatnonzero(features >= 0)
+        require((children[inner] > inner[:, None]).all() and children.max() < size and features.max() < len(buckets))
+        require(parts["roots"].min() >= 0 and parts["roots"].max() < size)
+    require(scorer.scores_of(sparse.csr_matrix((1, BUCKETS), dtype=np.float32)).shape == (1, classes))

@@ -1,0 +1,142 @@
+"""A stance analysis in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from firearmstats.core.wording import listing, number, plural
+from firearmstats.stance.audit import Audited
+from firearmstats.stance.correction import AUDIT, UNCORRECTED
+from firearmstats.stance.labels import ANTI, PRO
+from firearmstats.stance.tally import Clock
+
+FEW_POSTS = 50
+"""A state with fewer is not ranked, and is hatched on the map."""
+METHODS = (
+    "A classifier's outputs are not opinion: its errors pull every share towards the mix that it was trained on. "
+    "Shares here are corrected for those errors. With an audit, the whole archive's shares come from that random "
+    "sample, stratified by predicted class and by side of the event. Shares of states and days assume that the "
+    "classifier errs at the same rates everywhere on one side of the event. Their intervals share that uncertainty, "
+    "so they rise and fall together. Without an audit, error rates come from the labels, and count for at most 40 "
+    "posts a class. Volumes around an event are corrected posts in 24-hour windows; a half-life runs from the peak "
+    "until half of the rise is gone. PGPSS1 is pro-gun over anti-gun posts, uncorrected. PGPSS2 multiplies it by a "
+    "state's share of posts, and PGPSS3 by its share of people too, so both grow with a state's size whatever its "
+    "opinion."
+)
+AS_PUBLISHED = (
+    "As in the study, this uses unigrams and counts the classifiers' outputs as they are. The default differs as "
+    "follows. "
+)
+CREDIT = (
+    "Population and state outlines: US Census Bureau. Gun ownership: RAND's State-Level Estimates of Household "
+    "Firearm Ownership for {year}. Place names: GeoNames, CC BY 4.0."
+)
+CAPTIONS = {
+    "shares": "Each stance's share of all posts",
+    "scores": "The study's scores. PGPSS2 and PGPSS3 grow with a state's size.",
+    "reaction": "Posts a day before the event and at the peak, and days until half of the rise was gone",
+    "totals": "What each classifier said, and its corrected shares",
+    "audit": "What became of each audited row",
+    "rows": "What became of each record",
+}
+
+
+def _share(row: Mapping[str, Any], first: bool = False) -> str:
+    if row["lower"] is None:
+        return f"{row['share']:.0%}"
+    digits = int(row["upper"] - row["lower"] < 0.03)
+    return (
+        f"{row['share']:.{digits}%} ({'95% interval ' * first}{row['lower']:.{digits}%} to {row['upper']:.{digits}%})"
+    )
+
+
+def shares_sentence(totals: pl.DataFrame, clock: Clock, bases: set[str]) -> str:
+    parts = [
+        f"{_share(row, not at)} {'were ' * (not at)}{row['stance']}" for at, row in enumerate(totals.rows(named=True))
+    ]
+    span = f"Of {plural(totals['posts'][0], 'post')} from {clock.spoken(clock.first)} to {clock.spoken(clock.last)}"
+    if bases == {UNCORRECTED}:
+        return f"{span}, the classifier said that {listing(parts, 12)}. These counts include its errors."
+    return f"{span}, an estimated {listing(parts, 12)}."
+
+
+def trust_sentence(audited: Audited, validated: float | None, bases: set[str], simulated: bool) -> str:
+    evidence = [f"{audited.accuracy():.0%} of {len(audited.era):,} audited posts"] if len(audited.era) else []
+    evidence += [] if validated is None else [f"{validated:.0%} of labelled posts that it had not learnt from"]
+    text = (
+        f"The classifier was right for {listing(evidence)}."
+        if evidence
+        else "Nothing shows how often the classifier is right."
+    )
+    if bases != {UNCORRECTED}:
+        text += " Shares are corrected for its errors" + (
+            ", as the audit measured them."
+            if bases == {AUDIT}
+            else ", with wide intervals where no audit measured them."
+        )
+    text += " These posts are simulated, so that says nothing of accuracy on real ones." * (
+        simulated and bool(evidence)
+    )
+    return f"{text} Shares describe these posts, not the public."
+
+
+def _half_life(row: Mapping[str, Any]) -> str:
+    if not row["rose"]:
+        return f"{row['stance']} posts showed no clear rise"
+    rise = f"{row['stance']} posts rose from about {number(row['baseline'], 2)} to {number(row['peak'], 2)} a day"
+    if row["half_life_days"] is None:
+        return f"{rise}, and half of that rise had not gone when the data end"
+    upper = "beyond the data" if row["half_life_upper"] is None else number(row["half_life_upper"], 2)
+    return (
+        f"{rise}, with a half-life of {number(row['half_life_days'], 2)} days (95% interval "
+        f"{number(row['half_life_lower'], 2)} to {upper})"
+    )
+
+
+def reaction_sentences(stances: pl.DataFrame, pairs: pl.DataFrame, clock: Clock) -> str:
+    assert clock.event is not None
+    if {PRO, ANTI} <= {*stances["stance"]}:
+        stances, pairs = (
+            stances.filter(pl.col("stance").is_in([PRO, ANTI])),
+            pairs.filter(pl.all_horizontal(pl.col("stance", "outlasts").is_in([PRO, ANTI]))),
+        )
+    text = (
+        f"After the event ({clock.spoken(clock.event, True)}), {'; '.join(map(_half_life, stances.rows(named=True)))}."
+    )
+    clear = [
+        f"the {one} reaction outlasted the {other} one"
+        for one, other in pairs.filter("clear").select("stance", "outlasts").rows()
+    ]
+    return (
+        f"{text} So {listing(clear, 3)}."
+        if clear
+        else f"{text} The data do not show that one stance outlasted another."
+    )
+
+
+def states_sentence(states: pl.DataFrame, total: int) -> str:
+    own = states.filter(stance=states["stance"][0])
+    text, ranked = (
+        f"{own['posts'].sum() / total:.0%} of posts were placed in a state.",
+        own.filter(pl.col("posts") >= FEW_POSTS).sort("share"),
+    )
+    if ranked.height < 2 or ranked["lower"].null_count():
+        return text
+    low, high = ranked.row(0, named=True), ranked.row(-1, named=True)
+    if ranked["upper"].min() >= ranked["lower"].max():  # type: ignore[operator]
+        return f"{text} Every state's interval for the {low['stance']} share overlaps the others'."
+    return (
+        f"{text} Among those with {FEW_POSTS} or more, the {low['stance']} share ran from {_share(low)} in "
+        f"{low['state']} to {_share(high)} in {high['state']}."
+    )
+
+
+def scores_sentence(scores: pl.DataFrame) -> str:
+    leaders = scores.filter(pl.col("pgpss3") > 0).sort("pgpss3", descending=True)["state"].head(3).to_list()
+    if not leaders:
+        return "No state has both pro-gun and anti-gun posts, so the study's scores say nothing."
+    return (
+        f"By the study's score PGPSS3, {listing(leaders)} lead. That score grows with a state's size, even if "
+        f"opinion is the same everywhere."
+    )

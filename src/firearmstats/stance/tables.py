@@ -1,0 +1,72 @@
+"""Shares and scores as tables, by state and nationally, by day and hour."""
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError
+from firearmstats.stance.correction import Correction
+from firearmstats.stance.labels import ANTI, PRO
+from firearmstats.stance.scores import pgpss
+from firearmstats.stance.tally import PLACES, Tally
+
+MAX_CELLS = 3_000_000
+"""States times periods times classifiers."""
+
+
+def _shares(keys: pl.DataFrame, counts: Floats, correction: Correction, classes: list[str]) -> pl.DataFrame:
+    """A row for each key and stance. `posts` is the key's total, and `classified` what the classifier gave that
+    stance."""
+    counts, size = counts.reshape(keys.height, *counts.shape[-2:]), len(classes)
+    classified, row = counts.sum(axis=1).astype(np.int64), np.repeat(np.arange(keys.height), size)
+    estimates = {
+        name: values.ravel()
+        for name, values in zip(("share", "lower", "upper"), correction.shares(counts), strict=True)
+    }
+    own = {"stance": classes * keys.height, "posts": classified.sum(axis=1)[row], "classified": classified.ravel()}
+    return keys[row].hstack(pl.DataFrame(own | estimates).fill_nan(None))
+
+
+def _scores(keys: pl.DataFrame, counts: Floats, facts: pl.DataFrame, classes: list[str]) -> pl.DataFrame:
+    classified = counts.sum(axis=2)
+    own = {
+        "posts": classified.sum(axis=2),
+        "pro_gun": classified[..., classes.index(PRO)],
+        "anti_gun": classified[..., classes.index(ANTI)],
+    }
+    scores = pgpss(own["pro_gun"], own["anti_gun"], own["posts"], facts["population"].to_numpy().astype(float))
+    columns = {name: values.ravel().astype(np.int64) for name, values in own.items()}
+    return keys.hstack(pl.DataFrame(columns | {name: values.ravel() for name, values in scores.items()}).fill_nan(None))
+
+
+def classifier_tables(
+    tally: Tally, classifier: int, correction: Correction, classes: list[str], facts: pl.DataFrame, period: str
+) -> dict[str, pl.DataFrame]:
+    """In the tables of states by period, a state with no post in a period has no row."""
+    clock, whole, by_state = tally.clock, tally.by(classifier), tally.by(classifier, state=True)
+    tables = {
+        "totals": _shares(pl.DataFrame({"all": [0]}), whole, correction, classes).drop("all"),
+        "states": _shares(facts, by_state, correction, classes),
+    }
+    if clock.event is not None:
+        tables["eras"] = _shares(
+            pl.DataFrame({"era": clock.eras}), whole[0, 0] * np.eye(2)[..., None], correction, classes
+        )
+    for unit in ("day", "hour"):
+        positions, names = clock.periods(unit)
+        tables[f"{unit}s"] = _shares(names.to_frame(unit), tally.by(classifier, positions), correction, classes)
+    positions, names = clock.periods(period)
+    if len(names) * PLACES * tally.counts.shape[1] > MAX_CELLS:
+        raise InputError(
+            f"That is over {MAX_CELLS:,} combinations of state, {period} and classifier. Use days, or a shorter span."
+        )
+    counts, keys = (
+        tally.by(classifier, positions, state=True),
+        names.to_frame(period).join(facts.select("state"), how="cross", maintain_order="left_right"),
+    )
+    filled = counts.any(axis=(2, 3))
+    tables[f"state_{period}s"] = _shares(keys.filter(filled.ravel()), counts[filled], correction, classes)
+    if {PRO, ANTI} <= {*classes}:
+        tables["scores"] = _scores(facts, by_state, facts, classes)
+        tables[f"score_{period}s"] = _scores(keys, counts, facts, classes).filter(filled.ravel())
+    return tables

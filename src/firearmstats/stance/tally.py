@@ -1,0 +1,170 @@
+"""Posts counted by hour, state and predicted class. Nothing about any one post goes further than this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.errors import InputError
+from firearmstats.geography.states import STATES
+from firearmstats.stance.posts import Archive
+from firearmstats.tables.times import MOMENT
+
+HOUR, DAY = 3_600_000, 86_400_000
+MAX_YEARS = 20
+STATE_NAMES = sorted(STATES.values())
+PLACES = len(STATE_NAMES) + 1
+"""The last is for posts with no state."""
+FEWEST_AUTHORS = 10
+"""An account is shown only if this many authors named it."""
+TOP_TAGS = 20
+
+
+def milliseconds(moment: datetime) -> int:
+    return round(moment.timestamp() * 1000)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Slots of time: the hours of a time zone, with the one that holds the event cut in two. Times are in ms."""
+
+    zone: str
+    first: int
+    last: int
+    event: int | None
+    starts: Integers
+    hour: Integers
+    """Each slot's position in `hours`."""
+    hours: pl.Series
+    """When each starts, in the time zone."""
+
+    @classmethod
+    def of(cls, first: datetime, last: datetime, event: datetime | None, zone: str) -> Clock:
+        if (last - first).days > 366 * MAX_YEARS:
+            raise InputError(
+                f"The posts run from {first.date()} to {last.date()}, and the limit is {MAX_YEARS} years. "
+                "Give --since or --through."
+            )
+        start, stop, quarter = milliseconds(first), milliseconds(last), HOUR // 4
+        quarters = (
+            pl.Series(np.arange(start // quarter - 8, stop // quarter + 1) * quarter)
+            .cast(MOMENT)
+            .dt.convert_time_zone(zone)
+        )
+        hours = quarters.filter(quarters.dt.minute() == 0)
+        hours = hours[int((hours.dt.epoch("ms") <= start).sum()) - 1 :]
+        edges, cut = hours.dt.epoch("ms").to_numpy(), milliseconds(event) if event and first < event <= last else None
+        starts = edges if cut is None else np.union1d(edges, [cut])
+        return cls(zone, start, stop, cut, starts, np.searchsorted(edges, starts, "right") - 1, hours)
+
+    def era_of(self, times: Integers) -> Integers:
+        return np.zeros(len(times), np.int64) if self.event is None else (times >= self.event).astype(np.int64)
+
+    @property
+    def eras(self) -> list[str]:
+        return ["all"] if self.event is None else ["before", "after"]
+
+    def periods(self, period: str) -> tuple[Integers, pl.Series]:
+        """Each slot's `hour` or `day`, and their names."""
+        if period == "hour":
+            return self.hour, self.hours.dt.to_string("%Y-%m-%dT%H:%M%:z")
+        days = self.hours.dt.date()
+        return days.rle_id().to_numpy().astype(np.int64)[self.hour], days.unique(maintain_order=True).cast(pl.String)
+
+    def wall(self, times: Integers) -> Integers:
+        """What a clock in the time zone showed, as if it were UTC."""
+        return (
+            pl.Series(times)
+            .cast(MOMENT)
+            .dt.convert_time_zone(self.zone)
+            .dt.replace_time_zone(None)
+            .dt.epoch("ms")
+            .to_numpy()
+        )
+
+    def spoken(self, time: int, clock: bool = False) -> str:
+        local = pl.Series([time]).cast(MOMENT).dt.convert_time_zone(self.zone)
+        return str(local.dt.to_string("%-d %B %Y" + ", %H:%M %Z" * clock)[0])
+
+
+def _summed(groups: Integers, size: int, values: Integers) -> Integers:
+    adder = sparse.csr_array(
+        (np.ones(len(groups), values.dtype), (groups, np.arange(len(groups)))), (size, len(groups))
+    )
+    return np.asarray(adder @ values)
+
+
+@dataclass(frozen=True)
+class Tally:
+    clock: Clock
+    cells: Integers
+    """Slot times `PLACES` plus place, in order, for those with posts."""
+    counts: Integers
+    """By cell, classifier and predicted class."""
+
+    @classmethod
+    def of(cls, clock: Clock, batches: Iterable[tuple[pl.DataFrame, Integers]], classes: int) -> Tally:
+        """A batch is posts with `time` and `state`, and each classifier's prediction for each."""
+        keys, sums = [], []
+        for posts, predicted in batches:
+            slot = np.searchsorted(clock.starts, posts["time"].dt.epoch("ms").to_numpy(), "right") - 1
+            place = posts["state"].replace_strict(
+                STATE_NAMES, range(PLACES - 1), default=PLACES - 1, return_dtype=pl.Int64
+            )
+            cells, own = np.unique(slot * PLACES + place.to_numpy(), return_inverse=True)
+            keys.append(cells)
+            sums.append(
+                _summed(
+                    own,
+                    len(cells),
+                    np.eye(classes, dtype=np.int32)[predicted].reshape(len(own), classes * predicted.shape[1]),
+                )
+            )
+        cells, own = np.unique(np.concatenate(keys), return_inverse=True)
+        return cls(clock, cells, _summed(own, len(cells), np.concatenate(sums)).reshape(len(cells), -1, classes))
+
+    def by(self, classifier: int, period: Integers | None = None, state: bool = False) -> Floats:
+        """Counts by period, state, era and predicted class. `period` is each slot's. An axis not asked for has
+        length one."""
+        slot, place = np.divmod(self.cells, PLACES)
+        shape = (1 if period is None else period[-1] + 1, PLACES if state else 1, len(self.clock.eras))
+        position = (
+            0 * slot if period is None else period[slot],
+            place * state,
+            self.clock.era_of(self.clock.starts)[slot],
+        )
+        sums = _summed(np.ravel_multi_index(position, shape), int(np.prod(shape)), self.counts[:, classifier])
+        return sums.reshape(*shape, -1)[:, : PLACES - 1].astype(float)
+
+
+def top_tags(archive: Archive) -> pl.DataFrame:
+    """The hashtags and the mentions that the most posts hold."""
+    found = (
+        pl.col("text").str.extract_all(r"\B(#\w*[^\W\d]\w*|@\w+([.-]\w+)*)").list.eval(pl.element().str.to_lowercase())
+    )
+    tags = (
+        archive.scan()
+        .filter(pl.col("text").str.contains("[#@]"))
+        .select("author", tag=found.list.unique())
+        .explode("tag")
+    )
+    tags = tags.filter(pl.col("tag").str.len_chars() <= 100)
+    kind = pl.when(pl.col("tag").str.starts_with("#")).then(pl.lit("hashtag")).otherwise(pl.lit("mention"))
+    counted = (
+        tags.group_by("tag")
+        .len("posts")
+        .collect(engine="streaming")
+        .select(kind.alias("kind"), "tag", pl.col("posts").cast(pl.Int64))
+    )
+    counted = counted.sort("kind", "posts", "tag", descending=[False, True, False])
+    named = counted.filter(pl.col("posts") >= FEWEST_AUTHORS, kind="mention")["tag"].head(50 * TOP_TAGS)
+    pairs = tags.filter(pl.col("tag").is_in(named.implode())).drop_nulls().unique()
+    public = pairs.group_by("tag").len().filter(pl.col("len") >= FEWEST_AUTHORS).collect(engine="streaming")["tag"]
+    shown = counted.filter((pl.col("kind") == "hashtag") | pl.col("tag").is_in(public.implode()))
+    return shown.filter(pl.int_range(pl.len()).over("kind") < TOP_TAGS)

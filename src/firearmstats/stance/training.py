@@ -1,0 +1,185 @@
+"""Fit classifiers, cross-validate them, and calibrate their probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.errors import InputError, require_choice
+from firearmstats.core.parallel import parallel_map
+from firearmstats.core.seeds import stream
+from firearmstats.core.stored import Arrays
+from firearmstats.stance.encoder import DEFAULT_ENCODER, embed
+from firearmstats.stance.features import BUCKETS, Grams
+from firearmstats.stance.labels import Examples
+from firearmstats.stance.learners import LEARNERS, OWN_FEATURES, STUDY_CHOICE, as_arrays, fit_estimator
+from firearmstats.stance.scorer import Scorer, Trained, calibrated, count_matrix, feature_matrix
+
+UNIGRAMS, OWN_GRAMS = Grams(1, 1, False), Grams(1, 2, True)
+_WORD_WEIGHT, _CHARACTER_WEIGHT, _MEANING_WEIGHT = 0.6, 1.3, 0.7
+"""How much each block of features counts in the default, chosen by cross-validation on TweetEval's training rows."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One classifier on one set of examples."""
+
+    name: str
+    grams: Grams
+    counts: Any
+    truth: Integers
+    classes: int
+    folds: Integers
+    seed: int
+    meanings: Floats | None = None
+
+
+def pose(
+    name: str, examples: Examples, folds: int, seed: int, grams: Grams = UNIGRAMS, encoder: str | None = None
+) -> Trial:
+    grams = OWN_GRAMS if name in OWN_FEATURES else grams
+    meanings = embed(encoder or DEFAULT_ENCODER, examples.texts) if name == "encoder" else None
+    assigned = examples.folds(folds, stream(seed, "folds"))
+    return Trial(
+        name,
+        grams,
+        count_matrix(examples.texts, grams),
+        examples.truth,
+        len(examples.classes),
+        assigned,
+        seed,
+        meanings,
+    )
+
+
+def _spread_over_classes(arrays: Arrays, seen: Integers, classes: int) -> Arrays:
+    """A class that a fold never saw gets a score below all others."""
+    for name in arrays.keys() & {"weights", "values", "bias"}:
+        wide = np.full((*arrays[name].shape[:-1], classes), -5.0 * (name == "bias"), arrays[name].dtype)
+        wide[..., seen] = arrays[name]
+        arrays[name] = wide
+    return arrays
+
+
+def _fit(trial: Trial, rows: Integers) -> Scorer:
+    learner, counts = LEARNERS[trial.name], trial.counts[rows]
+    seen, truth = np.unique(trial.truth[rows], return_inverse=True)
+    posts = np.bincount(counts.indices, minlength=BUCKETS)
+    buckets = np.flatnonzero(posts >= min(learner.fewest_posts, max(posts.max(), 1))).astype(np.int32)
+    buckets = buckets if len(buckets) else np.zeros(1, np.int32)
+    own: Arrays = {"buckets": buckets} | (
+        {"idf": np.log((1 + len(rows)) / (1 + posts[buckets])) + 1} if learner.weighted else {}
+    )
+    matrix, emphasis = feature_matrix(counts, buckets, own.get("idf")), np.ones(len(buckets))
+    if trial.name in OWN_FEATURES:
+        emphasis = np.where(buckets < BUCKETS // 2, _WORD_WEIGHT, _CHARACTER_WEIGHT)
+        matrix.data *= emphasis[matrix.indices]
+    if trial.meanings is not None:
+        centre = trial.meanings[rows].mean(axis=0)
+        matrix = sparse.hstack([matrix, sparse.csr_matrix(_MEANING_WEIGHT * (trial.meanings[rows] - centre))], "csr")
+    if len(seen) > 1:
+        learnt = as_arrays(fit_estimator(trial.name, matrix, truth, trial.seed), truth)
+    else:
+        learnt = {"weights": np.zeros((matrix.shape[1], 1)), "bias": np.zeros(1)}
+    own |= _spread_over_classes(learnt, seen, trial.classes)
+    if trial.meanings is not None:
+        own["meaning"] = _MEANING_WEIGHT * own["weights"][len(buckets) :]
+        own["bias"] = own["bias"] - centre @ own["meaning"]
+    if trial.name in OWN_FEATURES:
+        own["weights"] = own["weights"][: len(buckets)] * emphasis[:, None]
+    return Scorer(trial.grams, own)
+
+
+def _held_out(task: tuple[Trial, int]) -> Scorer | Floats:
+    """A fold's scores from a model that never saw it. Fold -1 gives the model of all rows."""
+    trial, fold = task
+    scorer, held = _fit(trial, np.flatnonzero(trial.folds != fold)), np.flatnonzero(trial.folds == fold)
+    return (
+        scorer
+        if fold < 0
+        else scorer.scores_of(trial.counts[held], None if trial.meanings is None else trial.meanings[held])
+    )
+
+
+def calibration(scores: Floats, truth: Integers) -> tuple[Floats, Floats]:
+    """One sharpness and an offset for each class, by penalised likelihood. The order of the scores is never
+    reversed."""
+    scale, wanted = (
+        max(float((scores - scores.mean(axis=1, keepdims=True)).std()), 0.05),
+        np.eye(scores.shape[1])[truth],
+    )
+
+    def loss(free: Floats) -> tuple[float, Floats]:
+        sharpness = np.exp(free[:1]) / scale
+        chances = calibrated(scores, sharpness, free[1:])
+        excess = chances - wanted
+        gradient = np.r_[(excess * scores).sum() * sharpness, excess.sum(axis=0)]
+        return free @ free / 2 - np.log(np.maximum(chances[wanted > 0], 1e-300)).sum(), gradient + free
+
+    free = minimize(loss, np.zeros(scores.shape[1] + 1), jac=True, method="L-BFGS-B").x
+    return np.exp(free[:1]) / scale, free[1:]
+
+
+@dataclass(frozen=True)
+class Validated:
+    scorer: Scorer | None
+    predicted: Integers
+    """By a model, and a calibration, that never saw the post's group."""
+
+
+def cross_validate(trials: Sequence[Trial], keep_models: bool, workers: int | None, label: str) -> list[Validated]:
+    folds = [np.unique(trial.folds).tolist() if np.ptp(trial.folds) else [] for trial in trials]
+    tasks = [(trial, fold) for trial, own in zip(trials, folds, strict=True) for fold in own + [-1] * keep_models]
+    heavy = sum(trial.counts.shape[0] for trial, _ in tasks if LEARNERS[trial.name].slow) > 10_000
+    answers = iter(parallel_map(_held_out, tasks, workers if heavy else 1, label=label, portable=True))
+    validated = []
+    for trial, own in zip(trials, folds, strict=True):
+        scores, predicted = np.zeros((len(trial.truth), trial.classes)), np.zeros(len(trial.truth), dtype=np.int64)
+        for fold in own:
+            scores[trial.folds == fold] = next(answers)
+        for held in (trial.folds == fold for fold in own):
+            predicted[held] = calibrated(scores[held], *calibration(scores[~held], trial.truth[~held])).argmax(axis=1)
+        scorer = next(answers) if keep_models else None
+        if isinstance(scorer, Scorer):
+            scorer.arrays["sharpness"], scorer.arrays["offset"] = calibration(scores, trial.truth)
+        validated.append(Validated(scorer if isinstance(scorer, Scorer) else None, predicted))
+    return validated
+
+
+def chosen_classifiers(names: str | Sequence[str] | None, encoder: str | None, as_published: bool) -> list[str]:
+    usual = STUDY_CHOICE if as_published else ["encoder" if encoder else "default"]
+    chosen = list(dict.fromkeys([names] if isinstance(names, str) else names or usual))
+    for name in chosen:
+        require_choice("classifier", name, LEARNERS)
+    return chosen
+
+
+def require_groups(examples: Examples, folds: int) -> None:
+    if examples.groups.max() + 1 < folds:
+        raise InputError(
+            f"The labelled posts come from only {examples.groups.max() + 1} unconnected authors or texts, and "
+            f"cross-validation needs {folds}. Label posts by more people."
+        )
+
+
+def confusion(truth: Integers, predicted: Integers, classes: int, weights: Floats | None = None) -> Floats:
+    return np.bincount(truth * classes + predicted, weights, classes**2).reshape(classes, classes).astype(float)
+
+
+def train(
+    examples: Examples, names: Sequence[str], encoder: str | None, seed: int, workers: int | None
+) -> tuple[Trained, dict[str, Integers]]:
+    """The classifiers, and each one's predictions in five-fold cross-validation."""
+    trials = [pose(name, examples, 5, seed, encoder=encoder) for name in names]
+    done = dict(zip(names, cross_validate(trials, True, workers, "Training"), strict=True))
+    scorers = {
+        name: replace(one.scorer, encoder=(encoder or DEFAULT_ENCODER) if name == "encoder" else None)
+        for name, one in done.items()
+        if one.scorer
+    }
+    confusions = {name: confusion(examples.truth, one.predicted, len(examples.classes)) for name, one in done.items()}
+    return Trained(examples.classes, scorers, confusions), {name: one.predicted for name, one in done.items()}
