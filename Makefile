@@ -10,11 +10,18 @@ demo: .venv/installed-demo
 test: .venv/installed-test
 	$(BIN)/python -m pytest
 
-lint: .venv/installed-test .venv/installed-lint
+# The dashboard's JavaScript is checked too, which needs npm.
+lint: .venv/installed-test .venv/installed-lint node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx biome ci --error-on-warnings
+	npx tsc
+
+node_modules: package.json
+	npm install --no-package-lock --no-audit --no-fund --silent
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

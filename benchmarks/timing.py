@@ -1,9 +1,11 @@
 """Clocks, and the table that every speed benchmark prints."""
 
+import contextlib
 import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 PEER_PYTHON = os.environ.get("FIREARMSTATS_PEER_PYTHON", sys.executable)
@@ -39,3 +41,22 @@ def row(*cells):
         "|", " | ".join(f"{cell:,.3g}" if isinstance(cell, float) and cell < 999 else str(cell) for cell in cells), "|"
     )
     sys.stdout.flush()
+
+
+def measured(*arguments):
+    """A command's seconds, and the peak memory in GB of all its processes together."""
+    import psutil
+
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile() as printed:
+        process = psutil.Popen(
+            [sys.executable, "-m", "firearmstats", *map(str, arguments)], stdout=printed, stderr=printed
+        )
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, sum(one.memory_info().rss for one in (process, *process.children(recursive=True))))
+            time.sleep(0.05)
+        if process.returncode:
+            printed.seek(0)
+            raise RuntimeError(printed.read().decode())
+    return time.perf_counter() - start, peak / 1e9

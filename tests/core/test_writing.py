@@ -1,11 +1,11 @@
 import pytest
 
 from firearmstats import InputError
-from firearmstats.core.writing import MANIFEST, sha256, write_folder
+from firearmstats.core.writing import sha256, write_folder
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != MANIFEST}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".firearmstats")}
 
 
 def test_a_rerun_replaces_its_own_files_and_clears_stale_ones(tmp_path):

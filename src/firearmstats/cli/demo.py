@@ -3,20 +3,25 @@
 from os import PathLike
 from pathlib import Path
 
+from firearmstats.core import progress
+
 _INTRODUCTION = (
     "These pages were computed just now from the yearly totals of US public mass shootings that come with "
-    "firearmstats. Each folder also holds the tables and charts. To analyse your own file, run "
+    "firearmstats, and from simulated records. Each folder also holds the tables and charts. To analyse your "
+    "own file, run "
     "firearmstats trend FILE --out report."
 )
 
 
 def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
     """Run each study on the bundled data and write its report. Returns the path of the index page."""
-    from firearmstats.core.writing import write_folder
+    from firearmstats.core.writing import scratch, write_folder
     from firearmstats.forecast.analysis import forecast_counts
     from firearmstats.incidents.reading import read_incidents
     from firearmstats.report.folder import report_files
     from firearmstats.report.page import index_html
+    from firearmstats.stance.analysis import analyse_stance
+    from firearmstats.stance.simulation import EVENT, simulate_posts
     from firearmstats.trend.analysis import find_changes
 
     totals = read_incidents()
@@ -26,6 +31,16 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
         "forecast": forecast_counts(totals),
         "incidents": totals.explore(),
     }
+    with scratch(None) as room:
+        simulate_posts(room, 60_000, labels=2000, days=28)
+        results["stance"] = analyse_stance(
+            room / "posts",
+            room / "labels.csv",
+            audit=room / "audit.csv",
+            event=EVENT,
+            classifiers=["default", "svm"],
+            time_zone="America/New_York",
+        )
     files = {
         f"{page}/{name}": content
         for page, result in results.items()
@@ -43,4 +58,6 @@ def demo(*, out: Path = Path("firearmstats-demo")) -> None:
     Args:
         out: The folder to write.
     """
-    print(f"Open {write_demo(out)} in a browser.")
+    with progress.showing():
+        page = write_demo(out)
+    print(f"Open {page} in a browser.")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from firearmstats.cli.options import NO_CHOICE, SCREEN, USUAL_READING, Choice, Output, Reading
-from firearmstats.cli.printing import show
+from firearmstats.cli.options import LOCAL, NO_CHOICE, SCREEN, USUAL_READING, Choice, Output, Reading, Work
+from firearmstats.cli.printing import run
 
 
 def trend(
@@ -12,8 +12,8 @@ def trend(
     as_published: bool = False,
     draws: int = 0,
     seed: int = 0,
-    workers: int | None = None,
     choice: Choice = NO_CHOICE,
+    work: Work = LOCAL,
     output: Output = SCREEN,
     reading: Reading = USUAL_READING,
 ) -> None:
@@ -25,9 +25,12 @@ def trend(
         as_published: Run the study's one-step model, without its corrections.
         draws: Add a table with this many posterior draws in each of four chains.
         seed: For those draws. Nothing else is random.
-        workers: Processes to use with --by. The answer does not depend on it.
     """
     from firearmstats.trend.analysis import find_changes
 
     counts = reading.read(files).count(**choice.options(measure))
-    show(find_changes(counts, as_published=as_published, draws=draws, seed=seed, workers=workers), output)
+    run(
+        lambda: find_changes(counts, as_published=as_published, draws=draws, seed=seed, workers=work.workers),
+        output,
+        work,
+    )

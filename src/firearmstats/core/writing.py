@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from firearmstats.core.errors import InputError
 
@@ -76,7 +77,7 @@ def _manifest(folder: Path) -> dict[str, _Listed]:
     """The hashes that each file of ours may have: those of the folder's `report`, and of `single` files."""
     path = folder / MANIFEST
     try:
-        stored = json.loads(path.read_bytes()) if path.exists() else {"format": 1, "report": {}, "single": {}}
+        stored: Any = json.loads(path.read_bytes()) if path.exists() else {"format": 1, "report": {}, "single": {}}
         if stored["format"] > MANIFEST_FORMAT:
             raise ValueError("newer")
         return {part: {name: list(known) for name, known in stored[part].items()} for part in ("report", "single")}

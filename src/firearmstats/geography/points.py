@@ -10,8 +10,8 @@ import shapely
 
 from firearmstats.core.arrays import Floats
 
-_SHORE = 0.001
-"""Degrees, or about 100 metres: a pier or a beach counts for its state, but not a town across a border river."""
+_SHORE = 0.0002
+"""Degrees, or about 20 metres: a pier or a beach counts for its state, but not a town across a border river."""
 
 
 @cache

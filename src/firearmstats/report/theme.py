@@ -62,7 +62,9 @@ def intervals(table: pl.DataFrame, name: str, value: str, axis: alt.Axis, step: 
     )
     lines = base.mark_rule(color=BLUE, size=2, opacity=0.5).encode(x="lower:Q", x2="upper:Q")
     dots = base.mark_circle(color=BLUE, size=50, opacity=1).encode(x=alt.X(f"{value}:Q", axis=axis))
-    return (lines + dots).properties(width=WIDTH - 90, height=step * rows.height, usermeta={"label_width": 90})
+    return cast(
+        "Chart", (lines + dots).properties(width=WIDTH - 90, height=step * rows.height, usermeta={"label_width": 90})
+    )
 
 
 def finish(chart: Chart, title: str, subtitle: str, simulated: bool = False) -> Chart:

@@ -57,7 +57,8 @@ def _count(
 
 def _data_checks(archive: Archive, days: pl.DataFrame, totals: pl.DataFrame) -> Iterator[Check]:
     daily = days.unique("day", maintain_order=True)
-    if gaps := daily.filter(~collected(daily["posts"].to_numpy()) & (daily["posts"] == 0))["day"].to_list():
+    posts = daily["posts"].to_numpy()
+    if gaps := daily.filter(~collected(posts) & (posts == 0))["day"].to_list():
         message = (
             f"No post was collected on {listing(gaps, 3)}. If a stray date stretched the span, give --since or "
             f"--through."
@@ -110,7 +111,7 @@ def analyse_stance(
         options: as for `ingest_posts`, but reposts are left out unless asked for.
     """
     require_choice("period", period, ("day", "hour"))
-    rules = Rules(**{"reposts": False, **options})
+    rules = Rules.for_analysis(options)
     moment = None if event is None else to_time("event", event, rules.time_zone)
     names = (
         chosen_classifiers(classifiers, encoder, as_published) if predictions is None or classifiers or encoder else []

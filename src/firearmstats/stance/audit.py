@@ -29,8 +29,8 @@ def find_audited(audit: Labels, archive: Archive) -> pl.DataFrame:
     rows = audit.rows.select(NO_AUDIT.columns)
     nameless, text = rows.filter(pl.col("id").is_null())["text"], pl.col("text").str.strip_chars()
     wanted = pl.col("id").is_in(rows["id"].implode())
-    posts = archive.scan().filter(wanted | text.is_in(nameless.implode()) if len(nameless) else wanted)
-    posts = posts.select("id", text).collect(engine="streaming")
+    scan = archive.scan().filter(wanted | text.is_in(nameless.implode()) if len(nameless) else wanted)
+    posts = scan.select("id", text).collect(engine="streaming")
     # Rows that share a text take different posts of it, spread through the archive.
     turn = pl.int_range(pl.len()).over("text").alias("turn")
     shuffled = posts.sort(pl.col("id").hash(0)).select("text", turn, found="id")
@@ -111,7 +111,7 @@ def audit_checks(audited: Audited, totals: Floats, validated: Floats | None, era
         seen = np.bincount(audited.predicted[audited.era == era], weight, len(expected)) / weight.sum()
         distance += weight.sum() ** 2 / (weight**2).sum() * ((seen - expected) ** 2 / np.maximum(expected, 1e-12)).sum()
         free += len(expected) - 1
-    random = chdtrc(free, distance) > 0.001
+    random = bool(chdtrc(free, distance) > 0.001)
     advice = (
         "resembles the archive, as a random sample should."
         if random

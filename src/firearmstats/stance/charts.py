@@ -1,6 +1,7 @@
 """Still pictures of a stance analysis and of a comparison of classifiers."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -16,9 +17,9 @@ _MOST_DAYS = 1500
 
 def _bands(rows: pl.DataFrame, x: alt.X, y: alt.Y, colour: alt.Color) -> Chart:
     base = alt.Chart(data(rows), width=WIDTH, height=HEIGHT).encode(x=x, color=colour)
-    return base.mark_area(opacity=0.18).encode(y="lower:Q", y2="upper:Q") + base.mark_line(
-        point=rows.height < 40
-    ).encode(y=y)
+    area: Any = base.mark_area(opacity=0.18).encode(y="lower:Q", y2="upper:Q")
+    layers: Chart = area + base.mark_line(point=rows.height < 40).encode(y=y)
+    return layers
 
 
 def analysis_charts(tables: Mapping[str, pl.DataFrame], simulated: bool) -> dict[str, Chart]:

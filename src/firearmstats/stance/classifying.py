@@ -106,7 +106,9 @@ def _with_stances(trained: Trained | None, texts: pl.Series, posts: pl.DataFrame
 def _classify_part(model: Path | None, part: Path) -> Path:
     posts, done = pl.read_parquet(part, glob=False), part.with_suffix(".classified")
     with writing_parquet():
-        _with_stances(model and shared_model(model), posts["text"], posts).write_parquet(done, compression="lz4")
+        _with_stances(shared_model(model) if model else None, posts["text"], posts).write_parquet(
+            done, compression="lz4"
+        )
     return done
 
 
@@ -143,11 +145,11 @@ def classify_posts(
     source = sources[0] if isinstance(sources, list | tuple) and len(sources) == 1 else sources
     with workroom() as room, scratch(target.parent) as staging, writing_parquet():
         if plain := _is_plain_table(source):
-            table, roles = read_roles(source, {"text": "the posts' text"} if trained else {"id": "the posts' ids"})  # type: ignore[arg-type]
+            table, roles = read_roles(source, {"text": "the posts' text"} if trained else {"id": "the posts' ids"})
             archive, posts = Archive(inputs=[table.origin]), _with_stances(trained, roles["text"], table.cells).lazy()
             ids: pl.Expr = pl.lit(roles["id"])
         else:
-            archive, stored = collect(sources, room, Rules(), workers), trained and trained.share(room)
+            archive, stored = collect(sources, room, Rules(), workers), trained.share(room) if trained else None
             parts = parallel_map(
                 partial(_classify_part, stored), archive.parts, workers, "threads", "Classifying", True
             )
@@ -167,8 +169,8 @@ def classify_posts(
     total = int(counts["posts"].sum())
     return Result(
         title="Classified posts",
-        summary=f"Wrote {plural(total, 'post')} to {target.name}. These counts include the classifier's errors, so they "
-        "are not shares of opinion. For those, use stance run.",
+        summary=f"Wrote {plural(total, 'post')} to {target.name}. These counts include the classifier's errors, so "
+        "they are not shares of opinion. For those, use stance run.",
         tables={"counts": counts.fill_null("not classified"), "rows": rows_table(total, archive.outcomes)},
         checks=tuple(archive.checks),
         provenance=provenance("stance classify", {}, [*archive.inputs, *inputs]),

@@ -182,7 +182,7 @@ def collect(sources: Sources, room: Path, rules: Rules, workers: int | None, sec
     archive, found = Archive(inputs=[_input(path, found, hashes) for path, found in under.items()]), Counter[Path]()
     for frame in (one for one in listed if not isinstance(one, str | os.PathLike)):
         harvests.append(_Harvest(room / str(len(harvests)), rules, secret))
-        archive.inputs.append(harvests[-1].add_table(frame))  # type: ignore[arg-type]
+        archive.inputs.append(harvests[-1].add_table(frame))
     for harvest in harvests:
         archive.parts += harvest.parts
         archive.outcomes.update(harvest.outcomes)

@@ -20,7 +20,8 @@ TRUSTED_LABELS = 40
 """Error rates from training labels count as if measured on at most this many posts a class, since the
 archive's posts differ from those in ways that nobody measured."""
 _PRIOR_POSTS = 0.6
-"""Imagined posts, spread over the cells of each row, so that an empty cell is not taken for impossible."""
+"""Imagined posts, spread over the cells of each row, so that an empty cell is not taken for impossible.
+They lean to the right answer, which keeps two classes that were never seen apart."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def _tamed(matrix: Floats, draws: Floats, totals: Floats) -> Floats:
 
 def _dirichlet(counts: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The mean of each row's shares, and draws of them."""
-    shapes = counts + _PRIOR_POSTS / len(counts)
+    shapes = counts + _PRIOR_POSTS * (1 + np.eye(len(counts))) / (len(counts) + 1)
     gammas = rng.gamma(shapes, size=(DRAWS, *shapes.shape)) + 1e-12
     return shapes / shapes.sum(axis=1, keepdims=True), gammas / gammas.sum(axis=2, keepdims=True)
 

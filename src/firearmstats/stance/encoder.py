@@ -50,7 +50,8 @@ def embed(name: str, texts: pl.Series) -> Floats:
     """The mean over each text's tokens, at unit length. Texts of one length go together, so nothing is padded."""
     tokenizer, session = _loaded(name)
     tokens = [one.ids for one in tokenizer.encode_batch(texts.fill_null("").str.head(20 * _MOST_TOKENS).to_list())]
-    lengths, vectors = np.array([len(ids) for ids in tokens]), {}
+    lengths = np.array([len(ids) for ids in tokens])
+    vectors: dict[int, Floats] = {}
     for length in np.unique(lengths):
         same = np.flatnonzero(lengths == length)
         for rows in np.array_split(same, -(-len(same) // _AT_ONCE)):
@@ -59,5 +60,5 @@ def embed(name: str, texts: pl.Series) -> Floats:
             given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             outputs = session.run(None, {entry.name: given[entry.name] for entry in session.get_inputs()})[0]
             vectors.update(zip(rows, outputs.mean(axis=1), strict=True))
-    means = np.array([vectors[row] for row in range(len(tokens))], dtype=float)
+    means = np.array([vectors[row] for row in range(len(tokens))], dtype=np.float64)
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))

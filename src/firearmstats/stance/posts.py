@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -14,20 +15,19 @@ from firearmstats.tables.times import MOMENT
 
 POSTS_FORMAT = 1
 BATCH = 50_000
-SCHEMA = pl.Schema(
-    {
-        "id": pl.String,
-        "time": MOMENT,
-        "text": pl.String,
-        "author": pl.String,
-        "state": pl.String,
-        "is_repost": pl.Boolean,
-        "placed_by": pl.String,
-        "language": pl.String,
-        "country": pl.String,
-        "platform": pl.String,
-    }
-)
+_COLUMNS: dict[str, Any] = {
+    "id": pl.String,
+    "time": MOMENT,
+    "text": pl.String,
+    "author": pl.String,
+    "state": pl.String,
+    "is_repost": pl.Boolean,
+    "placed_by": pl.String,
+    "language": pl.String,
+    "country": pl.String,
+    "platform": pl.String,
+}
+SCHEMA = pl.Schema(_COLUMNS)
 _FORMAT_KEY = "firearmstats.posts"
 
 

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from firearmstats.core.arrays import TAILS, Floats
+from firearmstats.core.arrays import TAILS, Flags, Floats
 from firearmstats.stance.correction import Era
 from firearmstats.stance.tally import DAY, HOUR, Tally
 
@@ -32,7 +32,7 @@ def _counts(tally: Tally, classifier: int, edges: Floats) -> Floats:
     return np.diff([np.interp(edges, ends, column) for column in running.T]).T
 
 
-def collected(posts: Floats) -> Floats:
+def collected(posts: Floats) -> Flags:
     """Whether each day has enough posts to believe that they were being collected."""
     usual = np.median(posts[posts > 0]) if posts.any() else 0
     return np.asarray(posts >= usual / 5 * (usual >= 25))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, TypedDict
 
@@ -60,6 +60,11 @@ class Rules:
         start, stop = self.span()
         if start and stop and start >= stop:
             raise InputError(f"since ({self.since}) is not before through ({self.through}). Swap them.")
+
+    @classmethod
+    def for_analysis(cls, options: RuleOptions) -> "Rules":
+        """Reposts are left out unless asked for."""
+        return replace(cls(**options), reposts=options.get("reposts", False))
 
     def _edge(self, name: str, value: str | datetime | None) -> datetime | None:
         """A year, month or day with no time runs from its first midnight to its last."""

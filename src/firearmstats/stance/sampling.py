@@ -77,7 +77,7 @@ def sample_posts(
         event: gives each side of this time at least 30% of an audit.
         options: as for `ingest_posts`, but reposts are left out unless asked for. Use the same ones in the analysis.
     """
-    target, rules = Path(out).expanduser(), Rules(**{"reposts": False, **options})
+    target, rules = Path(out).expanduser(), Rules.for_analysis(options)
     require_choice("purpose", purpose, ("audit", "training"))
     require_choice("The sheet's ending", target.suffix.lower(), (".csv", ".xlsx"))
     require_within("size", size, 1, MAX_LABELS)

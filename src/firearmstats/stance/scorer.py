@@ -202,4 +202,4 @@ def _validate(scorer: Scorer, classes: int) -> None:
         inner = np.flatnonzero(features >= 0)
         require((children[inner] > inner[:, None]).all() and children.max() < size and features.max() < len(buckets))
         require(parts["roots"].min() >= 0 and parts["roots"].max() < size)
-    require(scorer.scores_of(sparse.csr_matrix((1, BUCKETS), dtype=np.float32)).shape == (1, classes))
+    require(scorer.scores_of(count_matrix(pl.Series([""]), scorer.grams)).shape == (1, classes))

@@ -202,8 +202,8 @@ def simulate_posts(
     settings = {"posts": posts, "days": days, "state_spread": state_spread, "shift": shift}
     return Result(
         title="Simulated posts",
-        summary=f"Wrote {plural(posts, 'simulated post')}, {training.height:,} labels and an audit of {audited.height:,} to "
-        f"{folder}. The event is at {EVENT:%Y-%m-%dT%H:%MZ}.",
+        summary=f"Wrote {plural(posts, 'simulated post')}, {training.height:,} labels and an audit of "
+        f"{audited.height:,} to {folder}. The event is at {EVENT:%Y-%m-%dT%H:%MZ}.",
         tables={
             "truth": pl.DataFrame({"stance": CLASSES, "share": np.bincount(own["stance"], minlength=3) / own.height})
         },

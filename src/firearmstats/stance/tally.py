@@ -8,6 +8,7 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy import sparse
 
 from firearmstats.core.arrays import Floats, Integers
@@ -93,7 +94,7 @@ class Clock:
         return str(local.dt.to_string("%-d %B %Y" + ", %H:%M %Z" * clock)[0])
 
 
-def _summed(groups: Integers, size: int, values: Integers) -> Integers:
+def _summed(groups: Integers, size: int, values: NDArray[np.integer]) -> Integers:
     adder = sparse.csr_array(
         (np.ones(len(groups), values.dtype), (groups, np.arange(len(groups)))), (size, len(groups))
     )

@@ -94,7 +94,7 @@ def _fit(trial: Trial, rows: Integers) -> Scorer:
     return Scorer(trial.grams, own)
 
 
-def _held_out(task: tuple[Trial, int]) -> Scorer | Floats:
+def _held_out(task: tuple[Trial, int]) -> Any:
     """A fold's scores from a model that never saw it. Fold -1 gives the model of all rows."""
     trial, fold = task
     scorer, held = _fit(trial, np.flatnonzero(trial.folds != fold)), np.flatnonzero(trial.folds == fold)
@@ -132,7 +132,7 @@ class Validated:
 
 
 def cross_validate(trials: Sequence[Trial], keep_models: bool, workers: int | None, label: str) -> list[Validated]:
-    folds = [np.unique(trial.folds).tolist() if np.ptp(trial.folds) else [] for trial in trials]
+    folds: list[list[int]] = [np.unique(trial.folds).tolist() if np.ptp(trial.folds) else [] for trial in trials]
     tasks = [(trial, fold) for trial, own in zip(trials, folds, strict=True) for fold in own + [-1] * keep_models]
     heavy = sum(trial.counts.shape[0] for trial, _ in tasks if LEARNERS[trial.name].slow) > 10_000
     answers = iter(parallel_map(_held_out, tasks, workers if heavy else 1, label=label, portable=True))

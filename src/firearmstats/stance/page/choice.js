@@ -25,7 +25,7 @@ const LEAD = data.as_published && data.scored ? "pgpss3" : "share0";
 export const USUAL = {
   classifier: data.classifiers[0].name,
   place: "US",
-  show: "volume",
+  show: "share",
   unit: dates.length > 3 ? "day" : "hour",
   map: LEAD,
   form: "bubbles",

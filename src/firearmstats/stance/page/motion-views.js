@@ -72,7 +72,7 @@ function upwards(stage) {
 export function bubbles(stage) {
   const { svg, width, height, frames } = stage;
   const [across, size] = [measures[choice.x], measures[choice.size]];
-  const date = write(svg, width - 8, height - 58, "", {
+  const date = write(svg, width - 8, 56 + width / 18, "", {
     "text-anchor": "end",
     "font-size": width / 16,
     fill: "#e4e4e4",

@@ -155,9 +155,11 @@ export function timelineView(width) {
   const how = volume ? "Posts as the classifier sorted them, not corrected for its errors." : howCorrected(classifier);
   const thinned =
     stride > 1 ? ` Each point is ${volume ? "the highest" : "the pool"} of ${stride} ${choice.unit}s.` : "";
+  const partial =
+    volume && !hourly && (!start || end === HOURS) ? " The archive may cover only part of its first and last day." : "";
   const span = `${dayName(dayOf[start])} to ${dayName(dayOf[end - 1])}, in the time zone ${data.zone}`;
   const title = `${volume ? "Posts" : "Shares"} by ${choice.unit}: ${options.place.get(choice.place)}`;
-  return { svg, title, note: `${span}. ${how}${thinned}`, rows };
+  return { svg, title, note: `${span}. ${how}${thinned}${partial}`, rows };
 }
 
 /** Show this many hours, or all for zero, about the event or the middle of the chosen dates. @param {number} hours */
