@@ -16,10 +16,19 @@ if TYPE_CHECKING:
     from firearmstats.core.result import Result as Result
     from firearmstats.counts.series import Counts as Counts
     from firearmstats.forecast.analysis import forecast_counts as forecast_counts
+    from firearmstats.forest.estimator import BalancedForestClassifier as BalancedForestClassifier
     from firearmstats.incidents.fetch import fetch as fetch
     from firearmstats.incidents.reading import Incidents as Incidents
     from firearmstats.incidents.reading import read_incidents as read_incidents
     from firearmstats.report.folder import write_report as write_report
+    from firearmstats.risk.analysis import analyse_risk as analyse_risk
+    from firearmstats.risk.analysis import build_cohort as build_cohort
+    from firearmstats.risk.analysis import link_records as link_records
+    from firearmstats.risk.analysis import score_sales as score_sales
+    from firearmstats.risk.analysis import write_geocoder_files as write_geocoder_files
+    from firearmstats.risk.drafting import draft_study as draft_study
+    from firearmstats.risk.linkage.linking import link_people as link_people
+    from firearmstats.risk.simulated.files import simulate_study as simulate_study
     from firearmstats.stance.analysis import analyse_stance as analyse_stance
     from firearmstats.stance.classifying import classify_posts as classify_posts
     from firearmstats.stance.classifying import train_classifiers as train_classifiers
@@ -32,26 +41,35 @@ if TYPE_CHECKING:
     from firearmstats.trend.analysis import find_changes as find_changes
 
 _HOMES = {
+    "BalancedForestClassifier": "forest.estimator",
     "Check": "core.result",
     "Counts": "counts.series",
     "Incidents": "incidents.reading",
     "InputError": "core.errors",
     "Result": "core.result",
     "StanceClassifier": "stance.estimator",
+    "analyse_risk": "risk.analysis",
     "analyse_stance": "stance.analysis",
+    "build_cohort": "risk.analysis",
     "classify_posts": "stance.classifying",
     "cluster": "core.parallel",
+    "draft_study": "risk.drafting",
     "evaluate_classifiers": "stance.evaluation",
     "fetch": "incidents.fetch",
     "find_changes": "trend.analysis",
     "forecast_counts": "forecast.analysis",
     "ingest_posts": "stance.ingesting",
+    "link_people": "risk.linkage.linking",
+    "link_records": "risk.analysis",
     "read_incidents": "incidents.reading",
     "sample_posts": "stance.sampling",
+    "score_sales": "risk.analysis",
     "simulate_posts": "stance.simulation",
+    "simulate_study": "risk.simulated.files",
     "train_classifiers": "stance.classifying",
     "write_dashboard": "stance.dashboard",
     "write_demo": "cli.demo",
+    "write_geocoder_files": "risk.analysis",
     "write_report": "report.folder",
 }
 __all__ = ["__version__", *_HOMES]

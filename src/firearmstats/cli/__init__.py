@@ -10,6 +10,7 @@ from firearmstats.cli.demo import demo
 from firearmstats.cli.fetch import fetch
 from firearmstats.cli.forecast import forecast
 from firearmstats.cli.incidents import incidents
+from firearmstats.cli.risk import risk
 from firearmstats.cli.stance import stance
 from firearmstats.cli.trend import trend
 from firearmstats.core.errors import InputError
@@ -26,7 +27,7 @@ app = App(
 _COMMANDS: list[Callable[..., None]] = [demo, fetch, incidents, trend, forecast]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
-for position, group in enumerate([stance], len(_COMMANDS)):
+for position, group in enumerate([stance, risk], len(_COMMANDS)):
     group.sort_key = position
     app.command(group)
 

@@ -18,6 +18,7 @@ _JOINED = {
 }
 """Columns that are shown in one cell."""
 _HEADINGS = {"lower_50": "50% interval", "crps": "CRPS", "aic": "AIC", "aicc": "AICc", "se": "SE"}
+_HEADINGS |= {name: name.upper() for name in ("auc", "ppv", "npv", "f1")} | {"auc_pr": "AUC-PR"}
 _HEADINGS |= {"macro_f1": "macro-F1", "aic_rank": "AIC rank", "aicc_rank": "AICc rank"}
 
 

@@ -19,12 +19,12 @@ from firearmstats.stance.collecting import Sources, collect, rows_table
 from firearmstats.stance.evaluation import CAPTIONS, labelled_examples, performance_sentence, validation_tables
 from firearmstats.stance.labels import MAX_CLASSES, Labels, read_labels
 from firearmstats.stance.post_tables import read_roles
-from firearmstats.stance.posts import Archive, is_posts_file, save_posts, writing_parquet
+from firearmstats.stance.posts import Archive, is_posts_file, save_posts
 from firearmstats.stance.rules import HAS_TEXT, Rules
 from firearmstats.stance.scorer import Trained, shared_model
 from firearmstats.stance.training import chosen_classifiers, require_groups, train
 from firearmstats.tables.reading import TableLike
-from firearmstats.tables.writing import spreadsheet_safe
+from firearmstats.tables.writing import spreadsheet_safe, writing_parquet
 
 OUTSIDE = "outside"
 """The name under which predictions made elsewhere are reported."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ import polars as pl
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check, Input
 from firearmstats.tables.times import MOMENT
+from firearmstats.tables.writing import writing_parquet
 
 POSTS_FORMAT = 1
 BATCH = 50_000
@@ -44,15 +44,6 @@ class Archive:
 
     def scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.parts, glob=False) if self.parts else pl.LazyFrame(schema=SCHEMA)
-
-
-@contextmanager
-def writing_parquet() -> Iterator[None]:
-    """Polars reports a full disk in errors of its own."""
-    try:
-        yield
-    except pl.exceptions.ComputeError as error:
-        raise OSError(str(error).splitlines()[0]) from error
 
 
 def save_posts(posts: pl.LazyFrame, path: Path, is_archive: bool = True) -> None:

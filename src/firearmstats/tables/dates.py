@@ -65,7 +65,8 @@ def _parse_digits(digits: str, years: bool) -> Parsed | None:
         return _checked(_EXCEL_ORIGIN + timedelta(int(digits)))
     if len(digits) == 6:
         return _checked(date(int(digits[:4]), int(digits[4:]), 1), "month")
-    return _checked(date.fromisoformat(digits))
+    # No month is 13 or more, so 03251960 can only be month first.
+    return _checked(date.fromisoformat(digits[4:] + digits[:4] if digits[4:6] in ("18", "19", "20") else digits))
 
 
 def _parse_words(text: str) -> Parsed | None:
@@ -106,13 +107,15 @@ def _parse(text: str, day_first: bool, years: bool) -> Parsed | None:
     return _parse_words(text)
 
 
-def _day_order(texts: list[str], where: str) -> tuple[str | None, bool]:
+def _day_order(texts: list[str], where: str, tolerant: bool) -> tuple[str | None, bool]:
     """Which of day and month comes first, and whether the column itself shows it."""
     slashed = [found for text in texts if (found := _SLASHED.fullmatch(text))]
     if not slashed:
         return None, True
     day_first = [found[0] for found in slashed if 31 >= int(found[1]) > 12 >= int(found[3])]
     month_first = [found[0] for found in slashed if 31 >= int(found[3]) > 12 >= int(found[1])]
+    if tolerant and 4 * min(len(day_first), len(month_first)) < max(len(day_first), len(month_first)):
+        return "day first" if len(day_first) > len(month_first) else "month first", True
     if day_first and month_first:
         raise InputError(
             f"{where} mixes day-first dates ({day_first[0]}) with month-first dates ({month_first[0]}). "
@@ -132,13 +135,16 @@ def _tidy(text: str) -> str:
     return _WEEKDAY.sub("", re.sub(r" ?\(.*\)$|\*+$", "", text))
 
 
-def to_dates(text: pl.Series, where: str, years: bool = False) -> Dates:
-    """Read a column of dates. With `years`, any plain number is a year, not a spreadsheet's day number."""
+def to_dates(text: pl.Series, where: str, years: bool = False, tolerant: bool = False) -> Dates:
+    """Read a column of dates. With `years`, any plain number is a year, not a spreadsheet's day number.
+
+    If `tolerant`, a few dates in the other order of day and month are null, and not an error.
+    """
     if text.str.contains(":", literal=True).any():
         text = text.str.replace(_TIME, "")
     spellings = text.drop_nulls().unique(maintain_order=True)
     tidy = [_tidy(spelling) for spelling in spellings]
-    order, shown = _day_order(tidy, where)
+    order, shown = _day_order(tidy, where, tolerant)
     parsed: list[Parsed | tuple[None, None, None, None]] = []
     for spelling in tidy:
         try:

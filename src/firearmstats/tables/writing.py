@@ -1,5 +1,7 @@
-"""Tables as CSV that a spreadsheet opens safely."""
+"""Tables as CSV that a spreadsheet opens safely, and as Parquet."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import polars as pl
@@ -13,6 +15,15 @@ def spreadsheet_safe(table: Frame) -> Frame:
     names = table.collect_schema().names()
     safe = table.with_columns(pl.col(pl.String).str.replace(_FORMULA, "'$1"))
     return safe.rename(dict(zip(names, pl.Series(names).str.replace(_FORMULA, "'$1"), strict=True)))
+
+
+@contextmanager
+def writing_parquet() -> Iterator[None]:
+    """Polars reports a full disk in errors of its own."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).splitlines()[0]) from error
 
 
 def csv_bytes(table: pl.DataFrame) -> bytes:

@@ -1,0 +1,204 @@
+"""`BalancedForestClassifier`, with scikit-learn's conventions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError, require_within
+from firearmstats.core.seeds import stream
+from firearmstats.forest.binning import Binning, Predictors
+from firearmstats.forest.fitting import Sampler, grow_forest, out_of_bag
+from firearmstats.forest.importance import permutation_importance
+from firearmstats.forest.shapley import shapley_values
+from firearmstats.forest.trees import Codes
+from firearmstats.forest.voting import count_votes
+
+MAX_TREES = 100_000
+
+
+def _column(name: str, values: NDArray[Any]) -> pl.Series:
+    """Numbers if it holds no text."""
+    if values.dtype.kind in "biuf":
+        return pl.Series(name, values.astype(float))
+    cells = [None if cell is None or cell != cell else cell for cell in values.tolist()]
+    if any(isinstance(cell, str) for cell in cells):
+        return pl.Series(name, [cell if cell is None else str(cell) for cell in cells], pl.String)
+    return pl.Series(name, np.array(cells, dtype=float))
+
+
+def _pandas_values(column: Any) -> Any:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan)
+    return (
+        (column.astype(str) if column.dtype == "category" else column)
+        .astype(object)
+        .where(column.notna(), None)
+        .to_numpy()
+    )
+
+
+def _predictors(X: Any) -> Predictors:
+    if type(X).__module__.startswith("pandas") and X.ndim == 2:
+        X = pl.DataFrame([_column(f"{name} ({at})", _pandas_values(own)) for at, (name, own) in enumerate(X.items())])
+    if isinstance(X, pl.DataFrame):
+        if 0 in X.shape:
+            raise InputError("X needs at least one row and one predictor.")
+        return X.with_columns((pl.selectors.boolean() | pl.selectors.temporal()).to_physical().cast(pl.Float64))
+    array = check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
+    return (
+        array
+        if array.dtype.kind in "biuf"
+        else pl.DataFrame([_column(f"x{at}", own) for at, own in enumerate(array.T)])
+    )
+
+
+class BalancedForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A random forest for two classes, each of whose trees grows on equally many rows of both.
+
+    `predict_proba` is the share of votes, which is not a calibrated probability. Columns of text or categories are
+    categories, and NaN or None is missing. Numbers are cut into at most 255 bins.
+
+    Args:
+        n_estimators: trees.
+        max_features: predictors tried at each split: a number, a share, `sqrt`, `log2`, or None for all.
+        categorical_features: names or positions of numeric columns that are really categories.
+        oob_score: also find `oob_decision_function_` and `oob_score_`, an accuracy. Giving `groups` implies it.
+        random_state: the same one gives the same forest for any `n_jobs`.
+        n_jobs: threads. By default, all cores.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 501,
+        *,
+        max_features: int | float | str | None = "sqrt",
+        categorical_features: Sequence[str | int] | None = None,
+        oob_score: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.categorical_features = categorical_features
+        self.oob_score = oob_score
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def _workers(self) -> int | None:
+        return None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
+
+    @property
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)]))
+
+    def _position(self, predictor: str | int) -> int:
+        if predictor not in (*self._names, *range(self.n_features_in_)):
+            raise InputError(f"There is no predictor {predictor!r}.")
+        return self._names.index(predictor) if isinstance(predictor, str) else predictor
+
+    def _read(self, X: Any, reset: bool = False) -> Predictors:
+        table = _predictors(X)
+        validate_data(
+            self,
+            X if hasattr(X, "columns") else table if isinstance(table, np.ndarray) else np.empty((1, table.width)),
+            reset=reset,
+            skip_check_array=True,
+        )
+        if self.categorical_features is None:
+            return table
+        frame = table if isinstance(table, pl.DataFrame) else pl.DataFrame(table, orient="row")
+        named = (
+            pl.nth([self._position(one) for one in self.categorical_features]).meta.as_selector()
+            & pl.selectors.numeric()
+        )
+        return frame.with_columns(named.cast(pl.Float64).fill_nan(None).cast(pl.String))
+
+    def _tries(self) -> int:
+        width, asked = self.n_features_in_, self.max_features
+        if isinstance(asked, float) and 0 < asked <= 1:
+            return max(int(asked * width), 1)
+        if isinstance(asked, int | np.integer) and asked >= 1:
+            return min(int(asked), width)
+        if asked not in ("sqrt", "log2", None):
+            raise InputError(f"max_features must be a number from 1, a share, 'sqrt', 'log2' or None, not {asked!r}.")
+        return max(int(width if asked is None else np.sqrt(width) if asked == "sqrt" else np.log2(width)), 1)
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`groups` says whose each row is. Out-of-bag scores then come from trees that saw none of that group's
+        rows."""
+        require_within("n_estimators", self.n_estimators, 1, MAX_TREES)
+        table, labels = self._read(X, reset=True), column_or_1d(y, warn=True)
+        check_classification_targets(check_array(labels, dtype=None, ensure_2d=False, input_name="y"))
+        check_consistent_length(np.empty((len(table), 0)), labels, groups)
+        self.classes_ = np.unique(labels)
+        if len(self.classes_) != 2:
+            raise InputError(f"Only binary classification is supported. y has {len(self.classes_)} class(es).")
+        numbers = None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1].ravel()
+        sampler = Sampler(
+            labels == self.classes_[1], numbers, int(check_random_state(self.random_state).randint(2**31 - 1))
+        )
+        self.minority_class_ = self.classes_[int(len(sampler.classes[1]) <= len(sampler.classes[0]))]
+        self.binning_ = bins = Binning.of(table, sampler.balanced_rows())
+        codes = bins.codes(table, self._workers)
+        self.forest_ = grow_forest(
+            codes, sampler, bins.bins, bins.slots, int(self.n_estimators), self._tries(), self._workers
+        )
+        for name in ("oob_decision_function_", "oob_score_"):
+            vars(self).pop(name, None)
+        if self.oob_score or groups is not None:
+            shares = out_of_bag(self.forest_, codes, sampler, self._workers)
+            self.oob_decision_function_, known = np.column_stack([1 - shares, shares]), np.isfinite(shares)
+            self.oob_score_ = ((shares > 0.5) == sampler.outcome)[known].mean() if known.any() else np.nan
+        return self
+
+    def _codes(self, X: Any) -> Codes:
+        check_is_fitted(self)
+        return self.binning_.codes(self._read(X), self._workers)
+
+    def predict_proba(self, X: Any) -> Floats:
+        codes = self._codes(X)
+        shares = count_votes(self.forest_, codes, self._workers) / len(self.forest_.roots)
+        return np.column_stack([1 - shares, shares])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[chosen])
+
+    def shap_values(self, X: Any) -> Floats:
+        """By row and predictor: what each adds to the second class's share of votes."""
+        codes = self._codes(X)
+        return shapley_values(self.forest_, codes, self._workers)
+
+    def importance(
+        self, X: Any, y: ArrayLike, sets: Mapping[str, Sequence[str | int]] | None = None, seed: int = 0
+    ) -> pl.DataFrame:
+        """Mean decrease in accuracy on held-out rows, `overall` and for the `minority` class, each also `_scaled` by
+        its standard deviation over trees. `sets` names predictors to shuffle together; by default each goes alone."""
+        codes, labels = self._codes(X), column_or_1d(y)
+        if len(labels) != len(codes) or not np.isin(labels, self.classes_).all():
+            raise InputError("y must give one of the two classes for each row.")
+        sets = sets or {name: [at] for at, name in enumerate(self._names)}
+        shuffled = np.array([np.isin(range(codes.shape[1]), list(map(self._position, own))) for own in sets.values()])
+        partners, minority = (
+            stream(seed, "partners").permutation(len(codes)),
+            int(self.minority_class_ == self.classes_[1]),
+        )
+        found = permutation_importance(
+            self.forest_, codes, labels == self.classes_[1], shuffled, partners, minority, self._workers
+        )
+        return pl.DataFrame({"predictor": list(sets), **asdict(found)})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.classifier_tags.multi_class = True, False
+        return tags

@@ -1,0 +1,81 @@
+"""A forest as flat arrays, and the plain way to use one: walking each row down each tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.kernels import bare_kernel, inlined
+from firearmstats.core.stored import require
+
+Codes = NDArray[np.uint8]
+"""By row and predictor: each value's bin or level."""
+MISSING = 255
+NO, YES = -1, -2
+"""In place of a child's number: a leaf, and its vote."""
+PREDICTOR, THRESHOLD, MISSING_RIGHT, LEFT, RIGHT = range(5)
+
+
+class Forest(NamedTuple):
+    """A row goes right if its code, or for a category the tree's rank of that level, is above the threshold."""
+
+    nodes: NDArray[np.int32]
+    """Splits only, tree after tree, with the five columns named above. Children come after their parent."""
+    left_shares: Floats
+    """Of the tree's sample at each split."""
+    starts: Integers
+    """Each tree's first node, and then the end."""
+    roots: Integers
+    """Zero, or a leaf."""
+    ranks: Codes
+    """By tree, slot and level. A level that the tree never saw is `MISSING`."""
+    slots: Integers
+    """For each predictor: its slot in `ranks`, or -1 for a number."""
+    bins: Integers
+    """How many codes each predictor has, not counting `MISSING`."""
+
+    def first(self, trees: int) -> "Forest":
+        end = self.starts[trees]
+        return self._replace(
+            nodes=self.nodes[:end],
+            left_shares=self.left_shares[:end],
+            starts=self.starts[: trees + 1],
+            roots=self.roots[:trees],
+            ranks=self.ranks[:trees],
+        )
+
+
+def checked(forest: Forest) -> Forest:
+    """The kernels trust these arrays, so stored ones are proved safe first."""
+    nodes, shares, starts, roots, ranks, slots, bins = forest
+    require([part.dtype for part in forest] == ["i4", "f8", "i8", "i8", "u1", "i8", "i8"])
+    require([part.ndim for part in forest] == [2, 1, 1, 1, 3, 1, 1] and len(slots) == len(bins))
+    sizes = np.diff(starts)
+    require(starts[0] == 0 and starts[-1] == len(nodes) == len(shares) and nodes.shape[1] == 5 and sizes.min() >= 0)
+    require(len(ranks) == len(roots) == len(sizes) and ranks.shape[2] == 256 and (nodes[:, :3] >= 0).all())
+    require(np.array_equal(slots[slots != -1], np.arange(ranks.shape[1])) and 1 <= bins.min() <= bins.max() <= MISSING)
+    require(((ranks == MISSING) | (ranks < bins[slots >= 0, None])).all())
+    require(np.where(sizes > 0, roots == 0, np.isin(roots, (NO, YES))).all() and ((shares > 0) & (shares < 1)).all())
+    require((nodes[:, THRESHOLD] < bins[nodes[:, PREDICTOR]]).all() and (nodes[:, MISSING_RIGHT] <= 1).all())
+    own, children = np.arange(len(nodes)) - np.repeat(starts[:-1], sizes), nodes[:, LEFT:].T
+    require((np.isin(children, (NO, YES)) | ((children > own) & (children < np.repeat(sizes, sizes)))).all())
+    return forest
+
+
+@inlined
+def goes_right(value: int, threshold: int, missing_right: int) -> bool:
+    return (value > threshold) & ((value != MISSING) | (missing_right != 0))
+
+
+@bare_kernel
+def walk_tree(forest: Forest, tree: int, codes: Codes, rows: Integers, votes: NDArray[np.int32]) -> None:
+    """Add this tree's vote for each of `rows`."""
+    nodes, ranks = forest.nodes[forest.starts[tree] :], forest.ranks[tree]
+    for row in rows:
+        at = forest.roots[tree]
+        while at >= 0:
+            value, slot = codes[row, nodes[at, PREDICTOR]], forest.slots[nodes[at, PREDICTOR]]
+            value = value if slot < 0 else ranks[slot, value]
+            at = nodes[at, LEFT + goes_right(value, nodes[at, THRESHOLD], nodes[at, MISSING_RIGHT])]
+        votes[row] += at == YES

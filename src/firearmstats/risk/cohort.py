@@ -1,0 +1,225 @@
+"""The cohort step: each sale's predictors and outcome, and the tables that describe them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core import progress
+from firearmstats.core.result import Check
+from firearmstats.core.wording import listing, plural
+from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_CAUSE, OTHER_SUICIDE
+from firearmstats.risk.predictors import NO_FOLLOW_UP, NOT_PREDICTORS, UNKNOWN_CAUSE, outcomes_of, predictors_of
+from firearmstats.risk.study import Study
+from firearmstats.risk.suppression import alone, is_small, suppressed
+from firearmstats.risk.vault import Step
+from firearmstats.tables.dates import MONTHS
+
+_NEEDS = {
+    "category": ("a category " "column"), "calibre": ("a calibre " "column"), "gun_show": ("a gun_show " "column"), "type": ("a type " "column"),
+    "status": "a status that was known on the day", "sex": "a sex column", "race": "a race column",
+    "born_in_state": "a birth_state column", "inexpensive": "makes and a price list known on the day",
+    "distance_km": "both addresses", "rural": "counties and rural-urban codes known on the day",
+    "county_firearm_share": "the counties of sales and deaths", "county_suicide_rate": "counties and their populations",
+    "county_sales": "counties and a year of earlier sales", "dealer_county_sales": "the dealers' addresses",
+}  # fmt: skip
+_PEOPLE = pl.col("person").n_unique()
+
+
+def _flow(rows: pl.DataFrame, smallest: int) -> pl.DataFrame:
+    """The last three rows are some of the cohort, and not all of it."""
+    stages = {
+        "read": pl.lit(True),
+        **{f"left out: {reason}": pl.col("left_out") == reason for reason in (NO_FOLLOW_UP, UNKNOWN_CAUSE)},
+        "cohort": pl.col("left_out").is_null(),
+        **{
+            f"followed by {'death from ' * (cause == OTHER_CAUSE)}{'an' * (cause != FIREARM_SUICIDE)}{cause}": pl.col(
+                "death"
+            )
+            == cause
+            for cause in (FIREARM_SUICIDE, OTHER_SUICIDE, OTHER_CAUSE)
+        },
+    }
+    counts = pl.concat(
+        rows.lazy().filter(kept).select(stage=pl.lit(name), transactions=pl.len(), people=_PEOPLE)
+        for name, kept in stages.items()
+    ).collect()
+    shown = counts.with_columns(alone(pl.col("transactions", "people"), pl.col("people"), smallest))
+    return shown.with_columns(
+        pl.when((pl.col("stage") != "read") | (shown["people"][1:4].null_count() == 0)).then(
+            pl.col("transactions", "people")
+        )
+    )
+
+
+def _by_level(cohort: pl.DataFrame, name: str, level: pl.Expr, smallest: int) -> pl.DataFrame:
+    each = cohort.group_by("person", "outcome", level=level).len()
+    sizes = (
+        each.group_by("level")
+        .agg(everyone=_PEOPLE)
+        .with_columns(pl.col("level").cast(pl.String).fill_null("unknown").alias("name"))
+    )
+    # Not even the name of a rare level is shown.
+    sizes = sizes.select(
+        "level", name=pl.when(pl.col("everyone") >= smallest).then("name").otherwise(pl.lit("all others"))
+    )
+    died = pl.col("outcome")
+    counts = (
+        each.join(sizes, on="level", nulls_equal=True)
+        .group_by(level="name")
+        .agg(
+            suicides=pl.col("len").filter(died).sum(),
+            others=pl.col("len").filter(~died).sum(),
+            dead=pl.col("person").filter(died).n_unique(),
+            living=pl.col("person").filter(~died).n_unique(),
+        )
+    )
+    shares = [
+        expression
+        for own in ("suicides", "others")
+        for expression in (pl.col(own), (100 * pl.col(own) / pl.sum(own)).alias(f"{own}_percent"))
+    ]
+    order = pl.col("level").str.to_lowercase().replace_strict(MONTHS, range(12), default=12)
+    counts = counts.sort(order, "level").select(pl.lit(name).alias("feature"), "level", *shares, "dead", "living")
+    return suppressed(counts, ["dead", "living"], counts.columns[2:6], smallest).drop("dead", "living")
+
+
+def _levels(cohort: pl.DataFrame, names: list[str]) -> Iterator[tuple[str, pl.Expr]]:
+    yield from ((name, pl.col(name)) for name in names if not cohort[name].dtype.is_numeric())
+    if "rural" in names:
+        yield "rural", pl.col("rural").cast(pl.Int8)
+    if "distance_km" in names and cohort["distance_km"].count():
+        cuts = np.unique(np.quantile(cohort["distance_km"].drop_nulls().to_numpy(), np.arange(1, 8) / 8).round(1))
+        labels = [
+            f"{at + 1}: {low:g} to {high:g}".replace("to inf", "and over")
+            for at, (low, high) in enumerate(zip([0, *cuts], [*cuts, np.inf], strict=True))
+        ]
+        yield (
+            "distance octile, km",
+            pl.lit(pl.Series(labels, dtype=pl.Categorical)).gather(
+                pl.sum_horizontal((pl.col("distance_km") >= float(cut) for cut in cuts), ignore_nulls=False)
+            ),
+        )
+
+
+def _means(cohort: pl.DataFrame, names: list[str], smallest: int) -> pl.DataFrame:
+    rows = []
+    for name in (name for name in names if cohort[name].dtype.is_numeric()):
+        row: list[object] = [name]
+        for died in (True, False):
+            known = cohort.select("person", pl.col(name).cast(pl.Float64), "outcome").filter(
+                pl.col(name).is_not_null(), outcome=died
+            )
+            row += (
+                [known[name].mean(), known[name].std()]
+                if known["person"].head(1000 * smallest).n_unique() >= smallest
+                else [None, None]
+            )
+        rows.append(row)
+    return pl.DataFrame(
+        rows,
+        {"feature": pl.String}
+        | dict.fromkeys(["suicides_mean", "suicides_sd", "others_mean", "others_sd"], pl.Float64),
+        orient="row",
+    )
+
+
+def _reach(
+    rows: pl.DataFrame, deaths: pl.DataFrame, links: pl.DataFrame, smallest: int
+) -> tuple[pl.DataFrame, list[str]]:
+    """Firearm suicides by month of death, and a sentence on how many had bought a handgun."""
+    cases = links.filter(pl.col("person").is_in(rows.filter("outcome")["person"].implode()))
+    row = pl.int_range(pl.len(), dtype=pl.Int32)
+    suicides = deaths.with_columns(
+        bought=row.is_in(links["death"].implode()), soon=row.is_in(cases["death"].implode())
+    ).filter(cause=FIREARM_SUICIDE)
+    months = suicides.group_by(month=pl.col("date").dt.month()).agg(
+        all_firearm_suicides=pl.len(), within_the_horizon=pl.sum("soon"), rest=(~pl.col("soon")).sum()
+    )
+    months = months.sort("month").with_columns(
+        pl.col("month").replace_strict(range(1, 13), [name.title() for name in MONTHS])
+    )
+    total, bought = suicides.height, int(suicides["bought"].sum())
+    line = (
+        f"Of all {total:,} firearm suicides in the death records, {bought / max(total, 1):.1%} had any recorded "
+        f"purchase. No model of purchases can reach the rest."
+    )
+    safe = total and not any(is_small(part, smallest) for part in (bought, total - bought, bought - cases.height))
+    return suppressed(months, ["within_the_horizon", "rest"], months.columns[1:3], smallest).drop("rest"), [
+        line
+    ] * bool(safe)
+
+
+def _described(cohort: pl.DataFrame, study: Study) -> str:
+    people, cases, smallest = cohort["person"].n_unique(), cohort.filter("outcome"), study.smallest_cell
+    if people < smallest:
+        return f"Fewer than {smallest} people have a sale with {study.horizon_days} days of follow-up."
+    men = cohort.filter(sex="male")["person"].n_unique() if "sex" in cohort.columns else 0
+    details = [f"{men / people:.1%} men"] * (min(men, people - men) >= smallest)
+    details += (
+        [f"mean age at purchase {cohort['age'].mean():.1f}, SD {cohort['age'].std():.1f}"]
+        if "age" in cohort.columns and cohort["age"].count() >= smallest
+        else []
+    )  # type: ignore[str-bytes-safe]
+    text, dead = (
+        f"The cohort has {cohort.height:,} transactions by {people:,} people"
+        + f" ({'; '.join(details)})" * bool(details),
+        cases["person"].n_unique(),
+    )
+    if is_small(dead, smallest):
+        return f"{text}. Fewer than {smallest} died by firearm suicide within {study.horizon_days} days."
+    return (
+        f"{text}. Firearm suicide followed {plural(cases.height, 'transaction')} "
+        f"({cases.height / cohort.height:.2%}), by {dead:,} people, within {study.horizon_days} days."
+    )
+
+
+def cohort_step(records: Step, linked: Step, study: Study, as_published: bool) -> Step:
+    """Gives `cohort`: every sale, with `NOT_PREDICTORS` and then the predictors."""
+    sales, deaths, links = (
+        records.frames["sales"].hstack(linked.frames["sales"]),
+        records.frames["deaths"],
+        linked.frames["links"],
+    )
+    predictors, smallest = predictors_of(sales, deaths, study, as_published), study.smallest_cell
+    names = [column.name for column in predictors if column.count()]
+    rows = sales.with_columns(
+        linked.frames["people"]["person_key"].gather(sales["person"]), *outcomes_of(sales, deaths, links, study)
+    )
+    rows = rows.select(NOT_PREDICTORS).hstack(predictors.select(names))
+    lacking = [f"{name} (needs {need})" for name, need in _NEEDS.items() if name not in names]
+    lacking += (
+        []
+        if any(name.startswith("tract_") for name in names)
+        else ["tract characteristics (need tracts and a community table known on the day)"]
+    )
+    checks = [Check("predictors", None, f"Predictors left out: {listing(lacking, 20)}.")] if lacking else []
+    with progress.step("Describing the cohort"):
+        cohort = rows.filter(pl.col("left_out").is_null()) if rows["left_out"].count() else rows
+        tables, lines = {"flow": _flow(rows, smallest)}, [_described(cohort, study)]
+        if cohort.filter("outcome")["person"].n_unique() >= smallest:
+            tables["table1"] = pl.concat(
+                _by_level(cohort, name, level, smallest) for name, level in _levels(cohort, names)
+            )
+            tables["table1_means"] = _means(cohort, names, smallest)
+            tables["suicides_by_month"], reach = _reach(rows, deaths, links, smallest)
+            lines += reach
+        ways = sales.group_by(pl.col("located_by").cast(pl.String).fill_null("not located")).agg(
+            percent=100 * pl.len() / sales.height, people=_PEOPLE
+        )
+        tables["located"] = suppressed(ways.sort("located_by"), ["people"], ["percent"], smallest).select(
+            "located_by", pl.col("percent").round(1)
+        )
+    # The count of all purchasers, less the cohort's, must not be a small number.
+    outside = rows.group_by("person").agg(pl.col("left_out").is_not_null().all())["left_out"].sum()
+    if is_small(int(outside), smallest):
+        checks.append(
+            Check(
+                "match rates",
+                None,
+                "Match rates are left out, since beside the cohort they would reveal a small count.",
+            )
+        )
+    return Step({"cohort": rows}, tables, checks, lines)

@@ -1,0 +1,122 @@
+"""The roles that columns play in each kind of table, and the names that they usually go by."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Input
+from firearmstats.core.wording import listing
+from firearmstats.geography.counties import zip_codes
+from firearmstats.tables.names import find_column, key
+from firearmstats.tables.reading import Table, TableLike, read_table
+
+_PERSON = {
+    "first_name": "first fname given_name name_first forename",
+    "middle_name": "middle mname name_middle middle_initial mi",
+    "last_name": "last lname surname name_last family_name",
+    "birth_date": "dob date_of_birth birthday born",
+    "sex": "gender",
+}
+_POINT = {
+    "latitude": "lat intptlat",
+    "longitude": "lon long lng intptlon intptlong",
+    "tract": "geoid geo_id tract_id census_tract tract_fips",
+}
+_STREET = {
+    "address": "street street_address addr address_1",
+    "city": "town",
+    "zip": "zip_code postcode postal_code zip5",
+}
+_PLACE = _STREET | _POINT | {"county": "county_fips county_of_residence res_county county_name"}
+PLACE_ROLES = list(_PLACE)
+ROLES = {
+    "people": {"id": "rec_id record_id unique_id"} | _PERSON | _STREET,
+    "sales": {
+        "id": "sale_id transaction_id dros_number dros_id",
+        "date": "sale_date transaction_date purchase_date dros_date date_of_sale",
+        "purchaser_id": "person_id buyer_id",
+        **_PERSON,
+        "race": "race_ethnicity race_code ethnicity",
+        "birth_state": "place_of_birth pob birthplace state_of_birth",
+        **_PLACE,
+        "dealer_id": "dealer ffl dealer_number",
+        **{f"dealer_{role}": "" for role in _PLACE},
+        "category": "gun_category handgun_category gun_type firearm_type",
+        "calibre": "caliber cal",
+        "make": "manufacturer gun_make",
+        "gun_show": "gun_show_flag",
+        "type": "transaction_type sale_type",
+        "status": "transaction_status dros_status",
+    },
+    "deaths": {
+        "id": "death_id state_file_number certificate_number sfn",
+        "date": "death_date date_of_death dod",
+        "cause": "underlying_cause ucod cause_of_death icd icd10 icd_code",
+        **_PERSON,
+        **_PLACE,
+    },
+    "dealers": {"id": "dealer_id dealer ffl dealer_number"} | _PLACE,
+    "tracts": _POINT,
+    "population": {"county": "fips county_fips geoid", "year": "", "population": "pop popestimate", "state": "statefp"},
+    "prices": {"make": "manufacturer", "price": "median_price value"},
+    "rural": {"county": "fips county_fips", "code": "rucc rucc_2003 rucc_2013 rucc_2023 value", "attribute": ""},
+    "community": {"tract": f"{_POINT['tract']} region", "state": "statefp", "county": "countyfp"},
+}
+_NAMED = "first_name last_name birth_date"
+REQUIRED = {
+    "people": f"id {_NAMED}", "sales": f"date {_NAMED}", "deaths": (f"date cause " f"{_NAMED}"), "dealers": "id", "tracts": ("tract latitude " "longitude"),
+    "population": "county", "prices": "make price", "rural": "county code", "community": "tract",
+}  # fmt: skip
+
+
+def guess_columns(columns: Sequence[str], kind: str) -> dict[str, str]:
+    """`GEOID` and `FIPS` are whole codes, so they come before a `tract` or `county` that may be part of one."""
+    whole = {"tract": ["geoid", "geo_id"], "county": ["fips", "county_fips"]}
+    found = {
+        role: find_column(columns, *whole.get(role, []), role, *others.split()) for role, others in ROLES[kind].items()
+    }
+    return {role: column for role, column in found.items() if column}
+
+
+def header_score(cells: Sequence[str], kind: str, given: Mapping[str, str]) -> int:
+    return len(guess_columns(cells, kind)) + len({*map(key, cells)} & {*map(key, given.values())})
+
+
+def chosen_columns(table: Table, kind: str, given: Mapping[str, str]) -> dict[str, str]:
+    """A role given as an empty name is not used. A first row that is no header may be a person, so it is never
+    quoted."""
+    columns, name = table.cells.columns, table.origin.name
+    shown = (
+        f"Its columns are {listing(columns, 60)}."
+        if header_score(columns, kind, given) >= 2
+        else "Check that it has a header row."
+    )
+    found = guess_columns(columns, kind) | {role: table.find(column) or "" for role, column in given.items()}
+    for role, column in given.items():
+        if column and not found[role]:
+            raise InputError(f"{name} has no column {column!r}, which {kind}.columns gives as {role}. {shown}")
+    if lacking := [role for role in REQUIRED[kind].split() if not found.get(role)]:
+        remedy = "Rename the columns." if kind == "people" else f"Name them under [{kind}.columns]."
+        raise InputError(f"{name} has no column for {listing(lacking)}. {remedy} {shown}")
+    return {role: column for role, column in found.items() if column}
+
+
+def by_role(table: Table, kind: str, given: Mapping[str, str]) -> pl.DataFrame:
+    """A column of text for every role."""
+    found = chosen_columns(table, kind, given)
+    nothing = pl.repeat(None, table.cells.height, dtype=pl.String, eager=True)
+    return pl.DataFrame({role: table.cells[found[role]] if role in found else nothing for role in ROLES[kind]})
+
+
+def read_roles(source: TableLike, kind: str) -> tuple[Input, pl.DataFrame]:
+    table = read_table(source, lambda cells: header_score(cells, kind, {}))
+    return table.origin, by_role(table, kind, {})
+
+
+def with_address(cells: pl.DataFrame) -> pl.DataFrame:
+    """The street, city and ZIP code as one address."""
+    whole = pl.concat_str(
+        "address", "city", pl.coalesce(zip_codes(pl.col("zip")), "zip"), separator=" ", ignore_nulls=True
+    )
+    return cells.with_columns(address=pl.when(pl.col("address").is_not_null()).then(whole))

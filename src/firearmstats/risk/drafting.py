@@ -1,0 +1,141 @@
+"""`draft_study`: a first study file, from the headers of the user's files."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Check, Result, provenance
+from firearmstats.core.wording import listing
+from firearmstats.core.writing import write_file
+from firearmstats.geography.counties import counties_of, zip_centres, zip_codes
+from firearmstats.geography.states import STATES
+from firearmstats.risk.columns import REQUIRED, ROLES, guess_columns
+from firearmstats.risk.linkage.identities import days
+from firearmstats.risk.study import STUDY_FORMAT, matching, opening
+from firearmstats.tables.reading import Table, read_table
+
+_KINDS = list(ROLES)[1:]
+_VINTAGES = ("prices", "rural", "community")
+
+
+def _score(cells: Sequence[str]) -> int:
+    return max(len(guess_columns(cells, kind)) for kind in _KINDS)
+
+
+def _kind(table: Table) -> str | None:
+    """The kind whose needs the header meets. Failing that, the file's name may tell sales from deaths."""
+    found, name = {kind: guess_columns(table.cells.columns, kind) for kind in _KINDS}, table.origin.name.lower()
+    if {"first_name", "last_name", "birth_date"} & found["sales"].keys() or re.search("death|sale|dros", name):
+        return "deaths" if "cause" in found["deaths"] or re.search("death|mort", name) else "sales"
+    if "price" in found["prices"] and "make" in found["prices"]:
+        return "prices"
+    fitting = [
+        kind for kind in ("dealers", "tracts", "rural", "community") if {*REQUIRED[kind].split()} <= found[kind].keys()
+    ]
+    counted = "county" in found["population"] and any(
+        column.lower().startswith("pop") for column in table.cells.columns
+    )
+    return fitting[0] if fitting else "population" if counted else None
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _section(kind: str, tables: dict[str, Table], folder: Path) -> list[str]:
+    found, names = (
+        guess_columns(next(iter(tables.values())).cells.columns, kind),
+        [Path(os.path.relpath(path, folder)).as_posix() for path in tables],
+    )
+    lines = [
+        "",
+        f"[[{kind}]]" if kind in _VINTAGES else f"[{kind}]",
+        f"file = {_text(names if names[1:] else names[0])}",
+    ]
+    if kind in ("sales", "deaths"):
+        dates = pl.Series(dtype=pl.Date)
+        for table in (read_table(path, _score) for path in tables if "date" in found):
+            dates = dates.append(days(table.cells[table.require(found["date"])], table.origin.name))
+        # Whole months, so that no one record's date is written here.
+        first, last = (
+            dates.dt.month_start().min(),
+            (dates.dt.offset_by("1d").dt.month_start().dt.offset_by("-1d")).max(),
+        )
+        lines += [
+            "# The days for which these records are complete. Check them.",
+            f"from = {first or _text('')!s}",
+            f"through = {last or _text('')!s}",
+        ]
+    if kind == "sales":
+        lines.append("status_known_on_the_day = false")
+    if kind in _VINTAGES:
+        years = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", " ".join([Path(names[0]).name, *found.values()]))
+        lines += [
+            "# The day from which this table could have been known. Earlier sales do not use it.",
+            f"known_from = {f'{int(max(years)) + 1}-01-01' if years else _text('')}",
+        ]
+    lines += [
+        f"[{kind}.columns]",
+        *(
+            f"{role} = {_text(found.get(role, ''))}"
+            for role in ROLES[kind]
+            if role in found or role in REQUIRED[kind].split()
+        ),
+    ]
+    unused = [role for role in ROLES[kind] if role not in found]
+    return lines + [f"# Other roles: {', '.join(unused)}"] * bool(unused)
+
+
+def _state(table: Table) -> str:
+    if (column := guess_columns(table.cells.columns, "sales").get("zip")) is None:
+        return ""
+    counties = table.cells.select(zip=zip_codes(pl.col(column))).join(zip_centres(), on="zip")["county"].drop_nulls()
+    return (
+        max(STATES, key=lambda state: counties.is_in(counties_of(state)["county"].implode()).sum())
+        if len(counties)
+        else ""
+    )
+
+
+def draft_study(files: Sequence[str | PathLike[str]], out: str | PathLike[str] = "study.toml") -> Result:
+    """Write a study file for these files or folders, guessing what each is from its header. Read it before use."""
+    target = Path(out).expanduser()
+    tables = {path: opening(Path(path), _score) for path in matching(Path(), list(map(str, files)))}
+    kinds = {path: _kind(table) for path, table in tables.items()}
+    if not {"sales", "deaths"} <= {*kinds.values()}:
+        raise InputError(
+            "Give at least a file of sales and one of deaths, with header rows. Put `sales` and `deaths` in "
+            "their names."
+        )
+    state = _state(next(tables[path] for path in tables if kinds[path] == "sales"))
+    lines = [f"format = {STUDY_FORMAT}", f"state = {_text(state)}", "horizon_days = 365", "smallest_cell = 11"]
+    for kind in _KINDS:
+        own = {path: table for path, table in tables.items() if kinds[path] == kind}
+        for part in [{path: table} for path, table in own.items()] if kind in _VINTAGES else [own] * bool(own):
+            lines += _section(kind, part, target.parent)
+    write_file(target, "\n".join([*lines, ""]).encode())
+    blanks, strange = (
+        [line.split()[0] for line in lines if line.endswith('= ""')],
+        [Path(path).name for path in tables if not kinds[path]],
+    )
+    checks = [Check("blanks", False, f"Fill in {listing(blanks, 12)}.")] if blanks else []
+    checks += (
+        [Check("files", False, f"It is not clear what {listing(strange)} holds. Add it by hand.")] if strange else []
+    )
+    return Result(
+        title="A draft study file",
+        summary=f"Wrote {target}. Check its dates and columns, then give it to risk run.",
+        tables={
+            "files": pl.DataFrame({"file": [Path(path).name for path in kinds], "taken_for": list(kinds.values())})
+        },
+        checks=tuple(checks),
+        provenance=provenance("risk init", {}, []),
+        captions={"files": "What each file was taken for"},
+        printed=("files",),
+    )

@@ -1,0 +1,1 @@
+"""Probabilistic linkage of people, on Splink and DuckDB."""

@@ -1,0 +1,212 @@
+"""Find the pairs worth a look, and have Splink compare them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import nicknames
+import numpy as np
+import polars as pl
+from splink import DuckDBAPI, Linker
+
+from firearmstats.core import progress
+from firearmstats.core.arrays import Floats
+from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import worker_count
+from firearmstats.core.seeds import stream
+from firearmstats.risk.linkage.comparisons import COMPARISONS
+
+_FIRST, _LAST, _BORN = pl.col("first_name"), pl.col("last_name"), pl.col("birth_date")
+_MONTH, _DAY = _BORN.dt.month().cast(pl.Int32), _BORN.dt.day().cast(pl.Int32)
+_KEYS = {
+    "first": _FIRST,
+    "last": _LAST,
+    "names": pl.when(_FIRST < _LAST).then(_FIRST + " " + _LAST).otherwise(_LAST + " " + _FIRST),
+    "date": _BORN.dt.year() * 1024 + pl.min_horizontal(_MONTH, _DAY) * 32 + pl.max_horizontal(_MONTH, _DAY),
+    "year": _BORN.dt.year(),
+    "birthday": _MONTH * 32 + _DAY,
+    "sex": pl.col("sex"),
+    "middle": pl.col("middle_name").str.head(1),
+    "street": pl.col("address").str.extract(r"^(\w+ (\w )?\w{1,3})"),
+    "postcode": pl.col("address").str.extract(r".*\b(\d{4,5})\b"),
+    "address": pl.col("address"),
+    **{
+        f"{name}{size}": column.str.head(size)
+        for name, column in (("first", _FIRST), ("last", _LAST))
+        for size in (1, 2, 3)
+    },
+}
+_LADDERS = [
+    "date, date first1, date first3, date first, date first middle",
+    "date, date last1, date last2, date last3, date last",
+    "date first last",
+    "names, names year, names year middle",
+    "names, names birthday",
+    "street, street postcode, address, address last",
+    "last, last first1, last first2 year, last first2 birthday",
+    "first, first last1, first last2 year",
+    "first2 last2",
+    "postcode, postcode last2",
+    "postcode, postcode first2",
+]
+"""Each runs from loose to tight. Pairs that agree on the loosest affordable rung of any ladder are compared."""
+_RANDOM_PAIRS = 300_000
+_LEAST_WEIGHT = -14
+"""Pairs are dropped under these log odds, in base two, even if every record has a match."""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    pairs: pl.DataFrame
+    """`left` and `right` positions, and each field's level, or -1 if it is unknown."""
+    chance: dict[str, Floats]
+    """Each level's share among random pairs."""
+
+
+def _comparable(people: pl.DataFrame) -> pl.DataFrame:
+    """An address's words are sketched in two words of bits, so that their overlap is quick to count."""
+    namer = nicknames.NickNamer()
+    formal = {name: f" {' '.join(sorted(own))} " for name, own in namer.canonical_lookup.items()}
+    word = pl.element().str.head(4)
+    sketches = {
+        f"words{n}": pl.col("address")
+        .str.split(" ")
+        .list.eval(pl.lit(2, pl.UInt64).pow(word.hash(n) % 64))
+        .list.agg(pl.element().bitwise_or())
+        for n in (1, 2)
+    }
+    return (
+        people.lazy()
+        .select(
+            "first_name",
+            "middle_name",
+            "last_name",
+            pl.col("sex") == "female",
+            address=pl.when(pl.col("address").is_not_null()).then(pl.col("address").hash()),
+            formal=_FIRST.replace_strict(formal, default=None, return_dtype=pl.String),
+            year=_BORN.dt.year(),
+            month=_BORN.dt.month(),
+            day=_BORN.dt.day(),
+            digits=(_BORN.dt.year() * 10_000 + _MONTH * 100 + _DAY).cast(pl.String).str.zfill(8),
+            **sketches,
+        )
+        .with_columns(bits=pl.col("words1").bitwise_count_ones() + pl.col("words2").bitwise_count_ones())
+        .collect(engine="streaming")
+    )
+
+
+def _blocks(sides: list[pl.DataFrame]) -> list[dict[str, pl.Series]]:
+    """For each side, the key of each chosen rung."""
+    budget, chosen = max(400_000, sum(map(len, sides)) // 2), {}
+    hashed = {name: pl.when(key.is_not_null()).then(key.hash(at)) for at, (name, key) in enumerate(_KEYS.items())}
+    parts = [side.lazy().select(**hashed).collect(engine="streaming") for side in sides]
+    for ladder in _LADDERS:
+        for rung in ladder.split(", "):
+            keys = [part.select(pl.reduce(lambda a, b: a ^ b, rung.split())).to_series().alias("key") for part in parts]
+            # A tenth of the keys shows well enough that a rung is far too dear.
+            if _pairs([key.filter(key % 10 == 0) for key in keys]) <= budget and (count := _pairs(keys)) <= budget:
+                chosen |= {rung.replace(" ", "_"): keys} if count else {}
+                break
+    return [{f"by_{name}": keys[side] for name, keys in chosen.items()} for side in range(len(sides))]
+
+
+def _pairs(keys: list[pl.Series]) -> float:
+    counts = [key.drop_nulls().value_counts().cast({"count": pl.Float64}) for key in keys]
+    if len(keys) == 1:
+        return float((counts[0]["count"] * (counts[0]["count"] - 1)).sum() / 2)
+    return float(counts[0].join(counts[1], on="key").select((pl.col("count") * pl.col("count_right")).sum()).item())
+
+
+@contextmanager
+def _database(spill: Path, workers: int | None) -> Iterator[Any]:
+    """It spills into `spill` alone, and fetches no extension. Its messages may quote a record, so none is passed on."""
+    settings = {
+        "temp_directory": str(spill),
+        "threads": worker_count(workers),
+        "memory_limit": "3GB",
+        "autoinstall_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=settings) as connection:
+            connection.execute("SET enable_progress_bar = false; SET preserve_insertion_order = false")
+            yield connection
+    except Exception as error:
+        raise  # DEBUG
+        raise InputError(
+            f"Linkage failed ({type(error.__cause__ or error).__name__}). Check for free memory, and room in "
+            f"{spill.parent}."
+        ) from None
+
+
+def _compare(
+    sides: list[pl.DataFrame], chance: dict[str, Floats] | None, spill: Path, workers: int | None
+) -> pl.DataFrame:
+    """Pairs that share any `by_` column. Given `chance`, hopeless ones are dropped."""
+    comparisons = []
+    for field, (unknown, levels) in COMPARISONS.items():
+        shares = chance[field] if chance else [level.same for level in levels]
+        described = [
+            {"sql_condition": one.condition, "m_probability": one.same, "u_probability": float(u)}
+            for one, u in zip(levels, shares, strict=True)
+        ]
+        comparisons.append(
+            {
+                "output_column_name": field,
+                "comparison_levels": [{"sql_condition": unknown, "is_null_level": True}, *described],
+            }
+        )
+    settings = {
+        "link_type": "link_only" if len(sides) == 2 else "dedupe_only",
+        "comparisons": comparisons,
+        "blocking_rules_to_generate_predictions": [
+            f"l.{name} = r.{name}" for name in sides[0].columns if name.startswith("by_")
+        ]
+        or ["l.unique_id = -1 - r.unique_id"],
+        "probability_two_random_records_match": 1 / (max(map(len, sides)) + 1),
+        "retain_matching_columns": True,
+    }
+    with _database(spill, workers) as connection:
+        backend, tables = DuckDBAPI(connection), []
+        for name, side in zip("ab", sides, strict=False):
+            side.with_row_index("unique_id").cast({"unique_id": pl.Int32}).write_parquet(
+                spill / name, compression="lz4"
+            )
+            connection.read_parquet(str(spill / name)).create_view(name)
+            tables.append(backend.register(name, dataset_display_name=f"side_{name}"))
+        linker = Linker(tables, settings, log_level=None, validate_settings=False)
+        found = linker.inference.predict(threshold_match_weight=_LEAST_WEIGHT if chance else None, warning_mode="never")
+        # Splink numbers the levels from the last.
+        levels = ", ".join(
+            f"CAST(if(gamma_{field} < 0, -1, {len(own.levels) - 1} - gamma_{field}) AS TINYINT) AS {field}"
+            for field, own in COMPARISONS.items()
+        )
+        pairs: pl.DataFrame = connection.sql(
+            f'SELECT unique_id_l AS "left", unique_id_r AS "right", {levels} FROM {found.physical_name}'
+        ).pl()
+    return pairs.sort("left", "right")
+
+
+def find_candidates(sides: list[pl.DataFrame], spill: Path, workers: int | None) -> Candidates:
+    """Between two tables of identities, or within one."""
+    with progress.step("Choosing pairs to compare"):
+        blocks, tables, rng = _blocks(sides), list(map(_comparable, sides)), stream(0, "random pairs")
+    with progress.step("Comparing records"):
+        size = min(_RANDOM_PAIRS, 4 * len(sides[0]) * len(sides[-1]))
+        drawn = [
+            table[rng.integers(table.height, size=size)].with_row_index("by_draw") for table in (tables[0], tables[-1])
+        ]
+        random, chance = _compare(drawn, None, spill, workers), {}
+        for field, (_, levels) in COMPARISONS.items():
+            counts = np.bincount(random[field].to_numpy() + 1, minlength=len(levels) + 1)[1:] + 0.5
+            chance[field] = counts / counts.sum()
+        return Candidates(
+            _compare(
+                [table.with_columns(**keys) for table, keys in zip(tables, blocks, strict=True)], chance, spill, workers
+            ),
+            chance,
+        )

@@ -1,0 +1,211 @@
+"""`link_people`, and gathering the records of one file into people."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from firearmstats.core.arrays import Integers
+from firearmstats.core.errors import InputError
+from firearmstats.core.result import Check, Input, Result, provenance
+from firearmstats.core.wording import plural
+from firearmstats.core.writing import scratch
+from firearmstats.risk.columns import read_roles, with_address
+from firearmstats.risk.linkage.candidates import find_candidates
+from firearmstats.risk.linkage.identities import FIELDS, identities
+from firearmstats.risk.linkage.weighing import weigh
+from firearmstats.tables.reading import TableLike
+
+SURE, LIKELY, FALSE_SHARE = 0.9, 0.5, 0.005
+"""A sure pair is always linked. Likely ones are added while the expected share of false links stays this low."""
+MAX_RECORDS = 100_000_000
+_EXACT = ["first_name", "last_name", "birth_date"]
+NO_DECISIONS = pl.DataFrame(schema={"left": pl.Int32, "right": pl.Int32, "same": pl.Boolean})
+
+
+@dataclass(frozen=True)
+class Matched:
+    pairs: pl.DataFrame
+    """`left`, `right`, `probability` and `linked`, for every pair with some chance."""
+    weights: pl.DataFrame
+    checks: list[Check]
+
+    def errors(self) -> tuple[float, float]:
+        """The expected share of links that are false, and of true matches that were missed."""
+        linked, others = (self.pairs.filter(linked=kept)["probability"].to_numpy() for kept in (True, False))
+        return float((1 - linked).sum() / max(len(linked), 1)), float(
+            others.sum() / max(linked.sum() + others.sum(), 1)
+        )
+
+
+def _against_exact_join(left: pl.DataFrame, right: pl.DataFrame, pairs: pl.DataFrame) -> Check:
+    """Among millions, many strangers share a name and birth date. Other fields rightly part those, so they are not
+    counted."""
+    ones, others = (
+        side.with_row_index(name).cast({name: pl.Int32}).drop_nulls(_EXACT)
+        for name, side in (("left", left), ("right", right))
+    )
+    exact = ones.unique(_EXACT, keep="none").join(others.unique(_EXACT, keep="none"), on=_EXACT)
+    clash = pl.col("middle_name").str.head(1) != pl.col("middle_name_right").str.head(1)
+    exact = exact.filter(
+        ~(clash | (pl.col("alive") > pl.col("died")) if "died" in right.columns else clash).fill_null(False)
+    )
+    lost = exact.join(pairs.filter("linked"), on="left", how="anti").height
+    if lost <= max(0.05 * exact.height, 0):
+        return Check(
+            "exact join", True, "Linkage keeps at least 95% of what an exact join on name and birth date finds."
+        )
+    message = (
+        "Over 5% of the pairs with one name and birth date were not linked, as they may be strangers. Review the "
+        "doubtful pairs."
+    )
+    return Check("exact join", False, message)
+
+
+def match(
+    left: pl.DataFrame, right: pl.DataFrame, spill: Path, workers: int | None, decisions: pl.DataFrame = NO_DECISIONS
+) -> Matched:
+    """One to one. If `left` has `alive` and `right` has `died`, nobody is linked to an earlier death."""
+    found = find_candidates([left, right], spill, workers)
+    if "died" in right.columns:
+        late = left["alive"].gather(found.pairs["left"]) > right["died"].gather(found.pairs["right"])
+        found = type(found)(found.pairs.filter(~late.fill_null(False)), found.chance)
+    weighed, sure = weigh(found, [left, right]), decisions.filter("same")
+    pairs = (
+        weighed.pairs.select("left", "right", "probability")
+        .filter(pl.col("probability") > 1e-3)
+        .join(decisions, on=["left", "right"], how="anti")
+    )
+    pairs = pairs.join(sure, on="left", how="anti").join(sure, on="right", how="anti")
+    pairs = pl.concat(
+        [
+            sure.select("left", "right", probability=1.0),
+            pairs.sort("probability", "left", "right", descending=[True, False, False]),
+        ]
+    )
+    chance = pl.col("probability")
+    wanted = (chance >= SURE) | (
+        (chance > LIKELY) & ((1 - chance).cum_sum() <= FALSE_SHARE * pl.int_range(1, pl.len() + 1))
+    )
+    pairs = pairs.with_columns(linked=wanted & pl.col("left").is_first_distinct() & pl.col("right").is_first_distinct())
+    return Matched(pairs, weighed.weights, [weighed.check, _against_exact_join(left, right, pairs)])
+
+
+def gather(records: pl.DataFrame, spill: Path, workers: int | None) -> Integers:
+    """Number each record's person, in order of first appearance. Two different `purchaser_id`s are never joined."""
+    records, row = records.with_row_index(), pl.col("index").cast(pl.Int64)
+    first = records.select(row.min().over("purchaser_id")).to_series().to_numpy()
+    if records["purchaser_id"].null_count():
+        # Records that agree in everything are one person, if that is enough to tell.
+        enough = pl.all_horizontal(pl.col(_EXACT).is_not_null()) | pl.col("purchaser_id").is_not_null()
+        twin = (
+            records.select(pl.when(enough).then(row.min().over("purchaser_id", *FIELDS)).otherwise(row))
+            .to_series()
+            .to_numpy()
+        )
+        kept, own = np.unique(twin, return_inverse=True)
+        units, known = records[kept], records["purchaser_id"].is_not_null().to_numpy()[kept]
+        pairs = weigh(find_candidates([units], spill, workers), [units]).pairs.filter(pl.col("probability") >= SURE)
+        ends = pairs.sort("probability", maintain_order=True).select("left", "right").to_numpy()
+        loose, half = ends[~known[ends].any(axis=1)], ends[known[ends].sum(axis=1) == 1]
+        group = connected_components(sparse.coo_array((np.ones(len(loose)), tuple(loose.T)), (len(kept),) * 2))[1]
+        names = kept[np.unique(group, return_index=True)[1]]
+        names[group[known]] = first[kept[known]]
+        names[group[half[~known[half]]]] = first[kept[half[known[half]]]]
+        first = (
+            pl.DataFrame({"name": names[group][own]})
+            .with_row_index()
+            .select(row.min().over("name"))
+            .to_series()
+            .to_numpy()
+        )
+    return np.asarray((np.cumsum(first == np.arange(len(first))) - 1)[first])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Linkage(Result):
+    """`links` and `doubtful` have `left_id`, `right_id` and `probability`. They are not among the tables, so no
+    report holds them."""
+
+    links: pl.DataFrame = field(default_factory=pl.DataFrame)
+    doubtful: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+
+def is_doubtful(chance: pl.Expr) -> pl.Expr:
+    return chance.is_between(0.1, 0.95)
+
+
+def error_sentence(matched: Matched) -> str:
+    false, missed = matched.errors()
+    return (
+        f"By the model's own estimate, {false:.1%} of links are false and at least {missed:.1%} of true matches "
+        f"were missed."
+    )
+
+
+def _side(source: TableLike, name: str) -> tuple[pl.Series, pl.DataFrame, Counter[str], Input]:
+    origin, cells = read_roles(source, "people")
+    cells = with_address(cells.filter(pl.any_horizontal(pl.all().is_not_null())))
+    if not 0 < cells.height <= MAX_RECORDS:
+        raise InputError(f"The {name} table must have from 1 to {MAX_RECORDS:,} rows.")
+    if cells["id"].null_count() or cells["id"].is_duplicated().any():
+        raise InputError(f"Each row of the {name} table needs an id of its own. Some are blank or repeated.")
+    ids = cells["id"]
+    if origin.name == "data frame" and isinstance(source, pl.DataFrame) and "id" in source.columns:
+        ids = ids.cast(source["id"].dtype) if source["id"].dtype.is_integer() else ids
+    elif (
+        origin.name == "data frame" and getattr(getattr(getattr(source, "id", None), "dtype", None), "kind", "") == "i"
+    ):
+        ids = ids.cast(pl.Int64)
+    return ids, *identities(cells, f"the {name} table", {}), origin
+
+
+def link_people(
+    left: TableLike, right: TableLike, *, spill: str | PathLike[str] | None = None, workers: int | None = None
+) -> Linkage:
+    """Link two tables of people, one to one.
+
+    Args:
+        left, right: each with `id`, `first_name`, `last_name` and `birth_date`, and perhaps `middle_name`, `sex` and
+        `address`.
+        spill: where a private folder of working files is made and then removed. By default, the system's temporary one.
+    """
+    ids, people, faults, origins = zip(_side(left, "left"), _side(right, "right"), strict=True)
+    with scratch(None if spill is None else Path(spill)) as room:
+        matched = match(people[0], people[1], room, workers)
+    pairs = matched.pairs.with_columns(
+        left_id=ids[0].gather(matched.pairs["left"]), right_id=ids[1].gather(matched.pairs["right"])
+    )
+    links, doubtful = (
+        pairs.filter(kept).select("left_id", "right_id", "probability")
+        for kept in (pl.col("linked"), is_doubtful(pl.col("probability")))
+    )
+    unread = [
+        (side, fault, count)
+        for side, own in zip(("left", "right"), faults, strict=True)
+        for fault, count in (+own).items()
+    ]
+    checks = [
+        Check("unreadable", None, f"In the {side} table, {plural(count, 'row')} had an {fault}, taken as missing.")
+        for side, fault, count in unread
+    ]
+    return Linkage(
+        title="Linked people",
+        summary=(
+            f"Linked {plural(links.height, 'pair')}, of an estimated {pairs['probability'].sum():,.0f} true "
+            f"matches. {error_sentence(matched)}"
+        ),
+        tables={"weights": matched.weights},
+        checks=(*matched.checks, *checks),
+        provenance=provenance("link people", {}, origins),
+        captions={"weights": "How often each field agrees"},
+        links=links,
+        doubtful=doubtful,
+    )

@@ -1,0 +1,117 @@
+"""Where an address is, offline. For street addresses, the Census batch geocoder's files go out and come back by
+hand."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.geography.counties import county_ids, nearest, tract_ids, zip_centres, zip_codes
+from firearmstats.risk.columns import by_role
+from firearmstats.risk.study import Study, tables_of
+from firearmstats.tables.files import decode, read_bytes
+from firearmstats.tables.numbers import to_numbers
+
+POINT = ["latitude", "longitude"]
+_REACH_KM = 60
+_UPLOAD_ROWS = 10_000
+_REPLY = ["id", "sent", "match", "kind", "found", "point", "line", "side", "state", "county", "tract", "block"]
+
+
+def _key(address: pl.Expr) -> pl.Expr:
+    return address.str.to_lowercase().str.replace_all(r"\W", "")
+
+
+def _points(cells: pl.DataFrame) -> pl.DataFrame:
+    """Null where they are impossible, or both zero."""
+    latitude, longitude = (to_numbers(cells[name]) for name in POINT)
+    sound = (latitude.abs() <= 90) & (longitude.abs() <= 180) & ((latitude != 0) | (longitude != 0))
+    return cells.with_columns(latitude=pl.when(sound).then(latitude), longitude=pl.when(sound).then(longitude))
+
+
+def upload_rows(cells: pl.DataFrame, state: str) -> pl.DataFrame:
+    """The distinct street addresses that have neither a point nor a tract."""
+    rows = cells.filter(pl.col("address").is_not_null(), pl.col("latitude").is_null(), pl.col("tract").is_null())
+    return rows.select(
+        pl.col("address", "city").str.strip_chars_start("=+-@ ").str.replace_all(r"\s+", " "),
+        state=pl.lit(state),
+        zip=zip_codes(pl.col("zip")),
+    ).unique()
+
+
+def upload_files(rows: pl.DataFrame) -> dict[str, bytes]:
+    parts = rows.unique().sort(pl.all()).with_row_index(offset=1).iter_slices(_UPLOAD_ROWS)
+    return {
+        f"geocoder/upload-{number:04}.csv": part.write_csv(include_header=False).encode()
+        for number, part in enumerate(parts, 1)
+    }
+
+
+def _replies(path: Path) -> pl.DataFrame:
+    try:
+        text = decode(read_bytes(path), path.name).encode()
+        rows = pl.read_csv(text, has_header=False, schema=dict.fromkeys(_REPLY, pl.String), missing_columns="insert")
+    except pl.exceptions.PolarsError:
+        rows = pl.DataFrame(schema={"match": pl.String})
+    if not rows["match"].is_in(["Match", "No_Match", "Tie"]).any():
+        raise InputError(f"{path.name} is not a reply of the Census batch geocoder. Save its reply unchanged.")
+    point = pl.col("point").str.split_exact(",", 1).struct
+    tract = pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3) + pl.col("tract").str.zfill(6)
+    return _points(
+        rows.filter(match="Match").select(sent=_key(pl.col("sent")), latitude=point[1], longitude=point[0], tract=tract)
+    )
+
+
+class Locator:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    @cached_property
+    def tracts(self) -> pl.DataFrame | None:
+        if not (source := self.study.tracts):
+            return None
+        cells = _points(pl.concat(by_role(table, "tracts", source.columns) for table in tables_of(source, "tracts")))
+        return (
+            cells.with_columns(tract_ids(pl.col("tract")))
+            .drop_nulls()
+            .unique("tract", keep="last", maintain_order=True)
+        )
+
+    @cached_property
+    def replies(self) -> pl.DataFrame | None:
+        source = self.study.geocoded
+        return pl.concat(_replies(Path(path)) for path in source.file).unique("sent", keep="last") if source else None
+
+    def locate(self, cells: pl.DataFrame, want_tract: bool = True) -> pl.DataFrame:
+        """A point, `tract`, `county` and `located_by`, from the best of: coordinates, the geocoder, a tract and a
+        ZIP code."""
+        places = _points(cells).with_columns(
+            tract_ids(pl.col("tract")), zip_codes(pl.col("zip")), county=county_ids(cells["county"], self.study.state)
+        )
+        places = places.with_columns(located_by=pl.when(pl.col("latitude").is_not_null()).then(pl.lit("coordinates")))
+        sent = _key(pl.concat_str("address", "city", pl.lit(self.study.state), "zip", ignore_nulls=True))
+        for way, table, on, value in (
+            ("geocoder", self.replies, "sent", sent),
+            ("tract", self.tracts, "tract", pl.col("tract")),
+            ("ZIP code", zip_centres(), "zip", pl.col("zip")),
+        ):
+            if table is not None:
+                found = places.select(value.alias(on)).join(table, on=on, how="left", maintain_order="left").drop(on)
+                named = pl.when(found["latitude"].is_not_null()).then(pl.lit(way))
+                places = places.with_columns(pl.col("county").fill_null(pl.col("tract").str.head(5)))
+                places = places.with_columns(
+                    pl.col("located_by").fill_null(named), *(pl.col(own.name).fill_null(own) for own in found)
+                )
+        for name, centres in (("tract", self.tracts if want_tract else None), ("county", zip_centres())):
+            lacking = places.select(pl.col(name).is_null() & pl.col("latitude").is_not_null()).to_series().arg_true()
+            if centres is not None and centres.height and len(lacking):
+                at = nearest(places[lacking].select(POINT).to_numpy(), centres.select(POINT).to_numpy(), _REACH_KM)
+                places = places.with_columns(
+                    places[name].clone().scatter(lacking, centres[name].extend_constant(None, 1).gather(np.asarray(at)))
+                )
+            places = places.with_columns(pl.col("county").fill_null(pl.col("tract").str.head(5)))
+        return places.select(*POINT, "tract", "county", "located_by")

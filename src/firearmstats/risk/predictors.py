@@ -1,0 +1,186 @@
+"""What was known of each sale on its day, and what followed it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core import progress
+from firearmstats.core.arrays import Floats, Integers
+from firearmstats.geography.counties import counties_of
+from firearmstats.risk import references
+from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_SUICIDE
+from firearmstats.risk.study import Records, Study, Vintage
+from firearmstats.tables.dates import MONTHS
+
+WINDOWS = (1, 2, 5, 10)
+NO_FOLLOW_UP, UNKNOWN_CAUSE = "without full follow-up", "followed by a death of unknown cause"
+NOT_PREDICTORS = ["sale_key", "person_key", "person", "date", "left_out", "outcome", "death"]
+_ADDRESSES = ("", "dealer_")
+
+
+def purchase_history(person: pl.Series, dates: pl.Series, start: date, as_published: bool) -> Iterator[pl.Series]:
+    """Purchases on earlier days. A window that the records' start cuts short is unknown, and then `purchases_seen`
+    and `years_seen` say what is known."""
+    own = person.to_numpy().astype(np.int64) << 24
+    order = np.argsort(stamps := own + dates.to_physical().to_numpy(), kind="stable")
+    stamps, own, counts = stamps[order], own[order], np.empty(len(own), np.float32)
+    today = np.searchsorted(stamps, stamps)
+    for years in WINDOWS:
+        since = dates.dt.offset_by(f"-{years}y")
+        counts[order] = today - np.searchsorted(stamps, own + since.to_physical().to_numpy()[order])
+        seen = pl.Series(f"purchases_{years}y", counts.copy())
+        yield seen if as_published else seen.clone().set(since < start, None)
+    if not as_published:
+        yield seen.alias("purchases_seen")
+        yield ((dates - start).dt.total_days() / 365.25).clip(upper_bound=WINDOWS[-1]).alias("years_seen")
+
+
+def _months(dates: pl.Series) -> Integers:
+    return np.asarray((dates.dt.year() * 12 + dates.dt.month() - 1).to_numpy(), np.int64)
+
+
+class _Counties:
+    """Counts by county and month over the 12 months before each sale's. The last county is any other, or none."""
+
+    def __init__(self, sales: pl.DataFrame, state: str) -> None:
+        self.ids, months = counties_of(state)["county"], _months(sales["date"])
+        self.first = int(months.min()) - 12
+        self.month, self.shape = months - self.first, (len(self.ids) + 1, int(months.max()) - self.first + 1)
+
+    def positions(self, county: pl.Series) -> Integers:
+        return np.asarray(
+            county.cast(pl.String)
+            .cast(pl.Enum(self.ids), strict=False)
+            .to_physical()
+            .cast(pl.Int64)
+            .fill_null(len(self.ids))
+            .to_numpy()
+        )
+
+    def year_before(self, events: pl.DataFrame, source: Records) -> Floats:
+        """NaN where the records do not cover all twelve months."""
+        month = _months(events["date"]) - self.first
+        inside = (month >= 0) & (month < self.shape[1])
+        counts = np.bincount(
+            self.positions(events["county"])[inside] * self.shape[1] + month[inside],
+            minlength=self.shape[0] * self.shape[1],
+        )
+        running = np.pad(counts.reshape(self.shape).cumsum(axis=1), ((0, 0), (13, 0)))
+        before, after = _months(pl.Series([source.first - timedelta(1), source.through + timedelta(1)])) - self.first
+        now = np.arange(self.shape[1])
+        return np.where((now - 12 > before) & (now <= after), running[:, 12:-1] - running[:, :-13], np.nan)
+
+    def people(self, study: Study) -> Floats:
+        """The latest population from before each month's year."""
+        grid = np.full(self.shape, np.nan)
+        table = references.populations(study.population, study.state).sort("year") if study.population else None
+        for part in table.partition_by("year") if table is not None else ():
+            grid[self.positions(part["key"]), max(12 * (part["year"][0] + 1) - self.first, 0) :] = part[
+                "population"
+            ].to_numpy()[:, None]
+        return grid
+
+
+def county_context(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study) -> Iterator[pl.Series]:
+    counties = _Counties(sales, study.state)
+    sold = counties.year_before(sales.select("date", "county"), study.sales) / 12
+    yield pl.Series("state_sales", sold.sum(axis=0)[counties.month], nan_to_null=True)
+    firearm, other = (
+        counties.year_before(deaths.filter(cause=cause), study.deaths) for cause in (FIREARM_SUICIDE, OTHER_SUICIDE)
+    )
+    # If most records give no county, a county's count says little.
+    placed, sales_placed = (1 if own["county"].count() > own.height / 2 else np.nan for own in (deaths, sales))
+    suicides = (firearm + other) * placed
+    grids = {
+        "county_firearm_share": firearm / np.where(suicides > 0, suicides, np.nan),
+        "county_suicide_rate": 1e5 * suicides / counties.people(study),
+        "county_sales": sold * sales_placed,
+    }
+    for prefix in _ADDRESSES:
+        position = counties.positions(sales[f"{prefix}county"])
+        for name, grid in grids.items():
+            grid[-1] = np.nan
+            yield pl.Series(prefix + name, grid.astype(np.float32)[position, counties.month], nan_to_null=True)
+
+
+def _as_known(
+    dates: pl.Series,
+    keys: dict[str, pl.Series],
+    vintages: Sequence[Vintage],
+    read: Callable[[Vintage, str], pl.DataFrame],
+    state: str,
+    as_published: bool,
+) -> Iterator[pl.Series]:
+    """Each value from the latest table that was known on the day and has that column."""
+    found: dict[str, pl.Series] = {}
+    for vintage in sorted(vintages, key=lambda one: one.known_from):
+        table, known = read(vintage, state).cast({pl.Float64: pl.Float32}), (dates >= vintage.known_from) | as_published
+        table = table.with_columns(pl.col(pl.String).cast(pl.Categorical))
+        for prefix, own in keys.items():
+            for column in (
+                own.cast(pl.Categorical)
+                .to_frame("key")
+                .join(table, on="key", how="left", maintain_order="left")
+                .drop("key")
+            ):
+                found[prefix + column.name] = pl.select(
+                    pl.when(known).then(column).otherwise(found.get(prefix + column.name))
+                ).to_series()
+    return (column.alias(name) for name, column in found.items())
+
+
+def predictors_of(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study, as_published: bool) -> pl.DataFrame:
+    """`sales` has each row's `person`. A predictor whose input is absent comes out all null, or not at all."""
+    own = [
+        "category",
+        "calibre",
+        "gun_show",
+        "type",
+        *["status"] * (as_published or study.sales.status_known_on_the_day),
+    ]
+    columns = [*sales.select(*own, "sex", "race", "born_in_state", "age", "distance_km")]
+    columns.append(
+        pl.Series("month", [name.title() for name in MONTHS], pl.Categorical).gather(sales["date"].dt.month() - 1)
+    )
+    counties, tracts = ({prefix: sales[prefix + name] for prefix in _ADDRESSES} for name in ("county", "tract"))
+    makes = {"": sales.select(references.make_key(pl.col("make"))).to_series()}
+    with progress.step("Deriving predictors", 5) as advance:
+        for part in (
+            lambda: purchase_history(sales["person"], sales["date"], study.sales.first, as_published),
+            lambda: county_context(sales, deaths, study),
+            lambda: _as_known(
+                sales["date"], makes, study.prices, references.inexpensive_makes, study.state, as_published
+            ),
+            lambda: _as_known(sales["date"], counties, study.rural, references.rural_codes, study.state, as_published),
+            lambda: _as_known(
+                sales["date"], tracts, study.community, references.tract_characteristics, study.state, as_published
+            ),
+        ):
+            columns += [column.cast(pl.Float32) if column.dtype.is_numeric() else column for column in part()]
+            advance(1)
+    return pl.DataFrame(columns)
+
+
+def outcomes_of(sales: pl.DataFrame, deaths: pl.DataFrame, links: pl.DataFrame, study: Study) -> pl.DataFrame:
+    """`death` is the cause of one within the horizon. `outcome` is null where `left_out` gives a reason."""
+    linked = deaths[links["death"]].select(links["person"], "cause", died="date")
+    rows = sales.select("person", "date").join(linked, on="person", how="left", maintain_order="left")
+    horizon = pl.col("date") + timedelta(study.horizon_days)
+    within = pl.col("died").is_between(pl.col("date"), horizon).fill_null(False)
+    followed = (pl.col("date") >= study.deaths.first) & (horizon <= study.deaths.through)
+    reason = (
+        pl.when(~followed)
+        .then(pl.lit(NO_FOLLOW_UP))
+        .when(within & pl.col("cause").is_null())
+        .then(pl.lit(UNKNOWN_CAUSE))
+    )
+    death = pl.when(within & followed).then("cause")
+    return rows.select(
+        left_out=reason.cast(pl.Categorical),
+        death=death,
+        outcome=pl.when(reason.is_null()).then(death.eq_missing(FIREARM_SUICIDE)),
+    )

@@ -1,0 +1,172 @@
+"""Read the sales and deaths once, a file at a time. Who someone is parts here from what is known of the sale."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from firearmstats.core import progress
+from firearmstats.core.errors import InputError
+from firearmstats.geography.counties import distances_km
+from firearmstats.geography.states import STATES, state_names
+from firearmstats.risk.codes import RACES, decoded
+from firearmstats.risk.columns import PLACE_ROLES, by_role, with_address
+from firearmstats.risk.linkage.identities import days, identities
+from firearmstats.risk.places import POINT, Locator
+from firearmstats.risk.study import Records, Study, tables_of
+
+MAX_ROWS = 100_000_000
+_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Read:
+    """Both frames have the same rows, in order of date."""
+
+    people: pl.DataFrame
+    """Identifiers, which go no further than linkage."""
+    facts: pl.DataFrame
+    left_out: Counter[str]
+    unreadable: Counter[str]
+
+
+def dealer_cells(sales: pl.DataFrame) -> pl.DataFrame:
+    return sales.select(pl.col(f"dealer_{role}").alias(role) for role in PLACE_ROLES)
+
+
+def _dealer_key(ids: pl.Expr) -> pl.Expr:
+    return ids.str.to_lowercase().str.replace(r"\.0$", "").str.replace(r"^0+(.)", "$1")
+
+
+class RawRecords:
+    """Nothing is read until it is asked for."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.locator = study, Locator(study)
+
+    @cached_property
+    def _dealers(self) -> pl.DataFrame | None:
+        if not (source := self.study.dealers):
+            return None
+        cells = pl.concat(
+            by_role(table, "dealers", source.columns) for table in tables_of(source, "dealers")
+        ).drop_nulls("id")
+        # A dealer listed at two places is at neither.
+        return (
+            self.locator.locate(cells)
+            .with_columns(id=cells.select(_dealer_key(pl.col("id"))).to_series())
+            .unique()
+            .unique("id", keep="none")
+        )
+
+    def _sale_facts(self, cells: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
+        codes, home, shop = self.study.sales.codes, self.locator.locate(cells), self.locator.locate(dealer_cells(cells))
+        if self._dealers is not None:
+            listed = cells.select(id=_dealer_key(pl.col("dealer_id"))).join(
+                self._dealers, on="id", how="left", maintain_order="left"
+            )
+            shop = shop.select(pl.col(name).fill_null(listed[name]) for name in shop.columns)
+        codes = codes | {
+            "race": (RACES if self.study.state == "CA" else {"U": "unknown", "X": "unknown"}) | codes.get("race", {})
+        }
+        sold, born = (dates.dt.to_string("%Y%m%d").cast(pl.Int32) for dates in (people["date"], people["birth_date"]))
+        native = (
+            state_names(decoded(cells["birth_state"], "birth_state", codes.get("birth_state", {})))
+            == STATES[self.study.state]
+        )
+        age = (sold - born) // 10_000
+        return pl.select(
+            *(
+                decoded(cells[role], role, codes.get(role, {})).cast(pl.Categorical)
+                for role in ("race", "category", "calibre", "make", "gun_show", "type", "status")
+            ),
+            sex=people["sex"].cast(pl.Categorical),
+            born_in_state=native.replace_strict({True: "yes", False: "no"}, return_dtype=pl.String).cast(
+                pl.Categorical
+            ),
+            age=pl.when(age.is_between(10, 115)).then(age).cast(pl.Float32),
+            distance_km=pl.Series(distances_km(home.select(POINT).to_numpy(), shop.select(POINT).to_numpy()))
+            .fill_nan(None)
+            .cast(pl.Float32),
+            **{
+                prefix + name: place[name].cast(pl.Categorical)
+                for prefix, place in (("", home), ("dealer_", shop))
+                for name in ("tract", "county", "located_by")
+            },
+        )
+
+    def _death_facts(self, cells: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
+        cause = decoded(cells["cause"], "cause", self.study.deaths.codes.get("cause", {}))
+        return pl.DataFrame([cause, self.locator.locate(cells, want_tract=False)["county"]]).cast(pl.Categorical)
+
+    def _read(self, kind: str, source: Records, describe: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]) -> Read:
+        who, what, left_out, unreadable = [], [], Counter[str](), Counter[str]()
+        with progress.step(f"Reading {kind}", len(source.file)) as advance:
+            for table in tables_of(source, kind):
+                name, whole = table.origin.name, by_role(table, kind, source.columns)
+                whole = whole.with_columns(
+                    empty=pl.all_horizontal(pl.all().is_null()),
+                    date=days(whole["date"], f"The date column of {name}"),
+                    # Only a row with an id can be known for a repeat.
+                    copy=pl.when(pl.col("id").is_not_null()).then(table.cells.hash_rows()),
+                    id=pl.col("id").fill_null(
+                        f"{name}:" + pl.int_range(table.first_row, table.first_row + pl.len()).cast(pl.String)
+                    ),
+                )
+                if meanings := source.codes.get("county"):
+                    whole = whole.with_columns(decoded(whole["county"], "county", meanings))
+                kept, empty = (
+                    whole.filter(pl.col("date").is_between(source.first, source.through)),
+                    int(whole["empty"].sum()),
+                )
+                left_out.update(
+                    {
+                        "empty row": empty,
+                        "unreadable date": whole["date"].null_count() - empty,
+                        "outside the dates covered": whole["date"].count() - kept.height,
+                    }
+                )
+                for cells in kept.iter_slices(_AT_ONCE):
+                    people, faults = identities(with_address(cells), name, source.codes.get("sex", {}), cells["date"])
+                    people = people.hstack(
+                        cells.select("id", "date", "copy", pl.selectors.by_name("purchaser_id", require_all=False))
+                    )
+                    facts = describe(cells, people).with_columns(people["date"])
+                    for role in {"calibre", "cause", "gun_show"} & {*facts.columns}:
+                        faults[f"unreadable {role.replace('_', ' ')}"] = cells[role].count() - facts[role].count()
+                    who.append(people)
+                    what.append(facts)
+                    unreadable.update(faults)
+                if sum(map(len, who)) > MAX_ROWS:
+                    raise InputError(f"There are over {MAX_ROWS:,} {kind}, the most that a study may have.")
+                advance(1)
+        if not who:
+            raise InputError(
+                f"No row of the {kind} has a date from {source.first} through {source.through}. Check [{kind}]."
+            )
+        people = pl.concat(who)
+        order = (
+            people.select("date", "id", "copy")
+            .with_row_index()
+            .filter(pl.col("copy").is_null() | pl.col("copy").is_first_distinct())
+        )
+        order = order.sort("date", maintain_order=True).with_columns(turn=pl.int_range(pl.len()).over("id"))
+        left_out["repeated row"] = people.height - order.height
+        ids = order.select(
+            pl.when(pl.col("turn") > 0).then(pl.format("{}#{}", "id", "turn")).otherwise("id").alias("id")
+        )
+        return Read(
+            people.drop("copy", "id")[order["index"]].hstack(ids), pl.concat(what)[order["index"]], left_out, unreadable
+        )
+
+    @cached_property
+    def sales(self) -> Read:
+        return self._read("sales", self.study.sales, self._sale_facts)
+
+    @cached_property
+    def deaths(self) -> Read:
+        return self._read("deaths", self.study.deaths, self._death_facts)

@@ -1,0 +1,115 @@
+"""The user's tables of prices, rural-urban codes, populations and tracts, as values by key."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from firearmstats.core.errors import InputError
+from firearmstats.geography.counties import county_ids, tract_ids
+from firearmstats.risk.codes import decoded
+from firearmstats.risk.columns import by_role, chosen_columns
+from firearmstats.risk.study import Source, Vintage, tables_of
+from firearmstats.tables.names import key
+from firearmstats.tables.numbers import to_numbers, unreadable
+
+MAX_CHARACTERISTICS = 100
+_ACS_MISSING = -222_222_222
+"""The Census marks a missing estimate with this, or a number below it."""
+
+
+def _cells(source: Source, kind: str) -> pl.DataFrame:
+    return pl.concat(by_role(table, kind, source.columns) for table in tables_of(source, kind))
+
+
+def _amounts(text: pl.Series, whole: bool = False) -> pl.Series:
+    """`$1,200`, and the Census's `250,000+`, are numbers too."""
+    bare = text.str.replace_all(r"[$%]|(\d)[+-]$", "$1").str.strip_chars()
+    grouped = bare.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$")
+    # A comma before three digits is a decimal mark only where others are.
+    commas = (bare.str.contains(r"^-?\d*,\d+$") & ~grouped).any()
+    values = to_numbers(bare if commas else bare.str.replace_all(",", ""), whole)
+    return values.set((values <= _ACS_MISSING).fill_null(False), None)
+
+
+def _keyed(table: pl.DataFrame, source: Source, what: str) -> pl.DataFrame:
+    rows, name = table.drop_nulls("key").unique(maintain_order=True), source.file[0].replace("\\", "/").split("/")[-1]
+    if (
+        rows.is_empty()
+        or rows.select(pl.struct(pl.selectors.by_name("key", "year", require_all=False)).is_duplicated().any()).item()
+    ):
+        raise InputError(
+            f"{name} must have one row for each {what}, and has "
+            f"{'several for some' if rows.height else 'none that can be read'}. Check its columns."
+        )
+    return rows
+
+
+def make_key(make: pl.Expr) -> pl.Expr:
+    return make.cast(pl.String).str.replace_all(r"[\W_]", "")
+
+
+def inexpensive_makes(source: Vintage, state: str) -> pl.DataFrame:
+    """Those whose median price is in the lowest quarter of all makes'."""
+    cells = _cells(source, "prices")
+    prices = pl.select(
+        key=make_key(pl.lit(decoded(cells["make"], "make", source.codes.get("make", {})))),
+        price=_amounts(cells["price"]),
+    )
+    medians = _keyed(prices.filter(pl.col("price") > 0).group_by("key").median(), source, "make")
+    return medians.select(
+        "key",
+        inexpensive=pl.when(pl.col("price") <= pl.col("price").quantile(0.25, "linear"))
+        .then(pl.lit("yes"))
+        .otherwise(pl.lit("no")),
+    )
+
+
+def rural_codes(source: Vintage, state: str) -> pl.DataFrame:
+    """USDA's file for 2023 has a row for each attribute of a county."""
+    cells = _cells(source, "rural").filter(pl.col("attribute").str.contains("(?i)^rucc").fill_null(True))
+    codes = pl.DataFrame({"key": county_ids(cells["county"], state), "rural": to_numbers(cells["code"])})
+    return _keyed(codes.filter(pl.col("rural").is_between(0, 9)), source, "county")
+
+
+def _characteristics(source: Vintage) -> Iterator[pl.DataFrame]:
+    for table in tables_of(source, "community"):
+        roles, named = by_role(table, "community", source.columns), chosen_columns(table, "community", source.columns)
+        parts = pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3) + pl.col("tract").str.zfill(6)
+        ids = roles.select(key=pl.coalesce(tract_ids(pl.col("tract")), tract_ids(parts))).to_series()
+        cells, columns = table.cells.filter(ids.is_not_null()), {}
+        for name in map(table.require, source.use) if source.use else cells.columns:
+            values = _amounts(cells[name])
+            # Ids, row numbers and the Census's margins of error are not characteristics.
+            barred = name in named.values() or re.fullmatch(r"column \d+|\w+_\d+P?M|(?i:name|tractce|year)", name)
+            if source.use or (not barred and values.count() > len(unreadable(cells[name], values))):
+                columns["tract_" + re.sub(r"\W+", "_", name.lower()).strip("_")] = values
+        yield pl.DataFrame({"key": ids.drop_nulls(), **columns})
+
+
+def tract_characteristics(source: Vintage, state: str) -> pl.DataFrame:
+    table = _keyed(pl.concat(_characteristics(source), how="diagonal"), source, "tract")
+    if table.width > MAX_CHARACTERISTICS + 1:
+        raise InputError(
+            f"A community table may give {MAX_CHARACTERISTICS} characteristics. List those wanted as `use`."
+        )
+    return table
+
+
+def populations(source: Source, state: str) -> pl.DataFrame:
+    """`key`, `year` and `population`, from a row for each year or the Census's column for each."""
+    parts = []
+    for table in tables_of(source, "population"):
+        cells = by_role(table, "population", source.columns)
+        whole = pl.when(pl.col("state").str.contains(r"^\d\d?$") & (pl.col("county").str.len_chars() <= 3)).then(
+            pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3)
+        )
+        ids = county_ids(cells.select(pl.coalesce(whole, "county")).to_series(), state)
+        wide = [
+            (pl.lit(int(found[2])), column)
+            for column in table.cells
+            if (found := re.fullmatch(r"(popestimate|population|pop|)(\d{4})", key(column.name)))
+        ]
+        for year, people in wide or [(pl.lit(to_numbers(cells["year"], True)), cells["population"])]:
+            parts.append(pl.select(key=ids, year=year.cast(pl.Int32, strict=False), population=_amounts(people, True)))
+    return _keyed(pl.concat(parts).drop_nulls().filter(pl.col("population") > 0), source, "county and year")

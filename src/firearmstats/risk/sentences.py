@@ -1,0 +1,137 @@
+"""A risk analysis in words."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from firearmstats.core.wording import listing, number
+from firearmstats.risk.study import Study
+
+PURPOSE = "This is a research model for planning prevention. It is not a basis for a decision about any person."
+LINKAGE = (
+    "Sales were gathered into people and linked to deaths one to one, on name, birth date, sex and address, with "
+    "weights fitted to these files. The error estimates rest on that model, and leave out people who died elsewhere. "
+    "Counts of a few people are blank, and so are enough others that no total gives them away. "
+)
+COHORT = (
+    "The outcome is firearm suicide as the underlying cause: X72 to X74, or E955.0 to E955.4. Each predictor uses "
+    "only what was known on the day of the sale, unless the analysis is as published. "
+)
+MODEL = (
+    "The forest grows each tree on equally many purchases with and without the outcome. It learnt from 70% of people "
+    "and was tested on the rest. Settings, calibration and thresholds come from training people, each scored by trees "
+    "that never saw them. Intervals resample people. In tables, deaths are purchases that a firearm suicide followed. "
+    "Scores are merged into bands that each hold enough deaths. Importance is a tree's loss of accuracy when a "
+    "predictor is shuffled, averaged over trees and scaled by its standard deviation. It shows what the model uses, "
+    "not what causes suicide."
+)
+CREDIT = "The study's own records. ZIP code centres and counties: GeoNames, CC BY 4.0, through the zipcodes package."
+CAPTIONS = {
+    "thresholds": "What flagging would find, among test purchases",
+    "metrics": "Performance on the test people, with 95% intervals",
+    "ventiles": "Deaths by twentieth of the score. Those with few deaths are merged.",
+    "comparison": "Other models, and their difference in AUC from the forest",
+    "subgroups": "Performance by group. The last three columns are for the top 5% threshold.",
+    "importance_groups": "Importance of related predictors, shuffled together",
+    "tuning": "Settings tried, by out-of-bag AUC among training people",
+    "flow": "From records to cohort",
+    "table1": "Purchases that a firearm suicide followed, and all others",
+    "table1_means": "The same, for predictors that are numbers",
+    "match_rates": "Purchasers linked to a death",
+    "located": "How purchasers' addresses were placed",
+    "rows": "Rows left out. A blank is a small count; private/rows.csv has them all.",
+    "unreadable": "Values taken as missing",
+    "tripod": "TRIPOD+AI: what this report can fill in",
+}
+BESIDE = {"calibration": ("metrics", "comparison", "subgroups"), "importance_overall": ("importance_groups",)}
+
+
+def model_lines(tables: Mapping[str, pl.DataFrame], horizon: int) -> list[str]:
+    metrics, top = (
+        {name: rest for name, *rest in tables["metrics"].rows()},
+        tables["thresholds"].filter(rule="top 5%").row(0, named=True),
+    )
+    rate = 1000 * tables["bands"]["deaths"].sum() / tables["bands"]["transactions"].sum()  # type: ignore[operator]
+    first = (
+        f"Of 1,000 purchases, about {number(float(rate), 2)} were followed by firearm suicide within {horizon} days."
+    )
+    if metrics["auc"][1] <= 0.5:
+        first += " The model did no better than chance at finding them."
+    elif top["ppv"] is not None:
+        hits = 1000 * top["ppv"]
+        first = (
+            f"Of 1,000 flagged purchases, about {number(hits, 2)} were followed by firearm suicide within "
+            f"{horizon} days, "
+            f"against {number(float(rate), 2)} of 1,000 purchases overall. Flagging the "
+            f"{top['flagged_share']:.0%} with the highest "
+            f"scores found {top['sensitivity']:.0%} of such purchases and missed "
+            f"{1 - top['sensitivity']:.0%}, at {top['flags_per_death']:,.0f} flags for each."
+        )
+    second = "The AUC on test purchases was {:.2f} (95% interval {:.2f} to {:.2f}), where 0.5 is chance".format(
+        *metrics["auc"]
+    )
+    second += (
+        "; on later years it was {:.2f} ({:.2f} to {:.2f}).".format(*metrics["auc_later_years"])
+        if "auc_later_years" in metrics
+        else "."
+    )
+    models = {row["model"]: row for row in tables["comparison"].rows(named=True)}
+    if honest := models.get("forest, split by person"):
+        second += (
+            f" Split by person, the AUC is {honest['auc']:.2f}, and the area under the precision-recall curve "
+            f"goes from {number(metrics['auc_pr'][0], 2)} to {number(honest['auc_pr'], 2)}."
+        )
+    second += (
+        f" Logistic regression reached {models['logistic regression']['auc']:.2f}, and gradient boosting "
+        f"{models['gradient boosting']['auc']:.2f}."
+    )
+    if blind := models.get("forest without race"):
+        second += (
+            " Leaving out race changed the AUC by {difference:+.3f} ({difference_lower:+.3f} to "
+            "{difference_upper:+.3f})."
+        ).format(**blind)
+    leaders = (
+        f" Among the purchases that a suicide followed, the model leant most on "
+        f"{listing(tables['importance']['predictor'].head(3).str.replace_all('_', ' ').to_list())}."
+    )
+    return [f"{first} {PURPOSE}", second + leaders * (metrics["auc"][1] > 0.5)]
+
+
+def tripod(study: Study, predictors: int, size: tuple[int, int], as_published: bool) -> pl.DataFrame:
+    """Topics of the checklist by Collins and others (2024)."""
+    yours = "For the authors to supply."
+    items = {
+        "Data": (
+            f"Handgun sales in {study.state}, {study.sales.first} to {study.sales.through}; deaths, "
+            f"{study.deaths.first} to {study.deaths.through}."
+        ),
+        "Participants": "Every transaction with full follow-up. See the cohort flow and Table 1.",
+        "Data preparation": (
+            "Probabilistic linkage, with match rates by sex and year. Unreadable values count as missing."
+        ),
+        "Outcome": (
+            f"Firearm suicide within {study.horizon_days} days, from the underlying cause. It was coded without "
+            f"the predictors."
+        ),
+        "Predictors": f"{predictors}, with no selection. "
+        + ("Some were not known on the day of the sale." if as_published else "All were known on the day of the sale."),
+        "Sample size": "All available records.",
+        "Missing data": "Not imputed. Each split learns which way missing values go.",
+        "Analytical methods": (
+            f"A random forest of {size[0]:,} trees and {size[1]} predictors a split. A 70/30 split by "
+            f"{'transaction' if as_published else 'person'}."
+        ),
+        "Class imbalance": "Balanced samples for each tree, then recalibration to absolute risk.",
+        "Fairness": "Performance by sex, race and ethnicity, age and rurality, and a model without race.",
+        "Model output": "A share of votes and a calibrated risk. Thresholds were chosen on training data.",
+        "Model performance": "AUC, precision and recall, calibration and a decision curve, with intervals by person.",
+        "Model specification": "Stored in the private folder, since it was fitted to restricted records.",
+        "Limitations": (
+            "One state's legal handgun sales, with no external validation. Linkage errors are not in the intervals."
+        ),
+        "Usability": PURPOSE,
+        "Background and objectives": yours,
+        "Ethics, funding, conflicts, protocol and registration": yours,
+        "Data and code sharing; patient and public involvement": yours,
+    }
+    return pl.DataFrame({"item": list(items), "answer": list(items.values())})

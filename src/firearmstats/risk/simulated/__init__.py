@@ -1,0 +1,1 @@
+"""Invented purchasers and deaths, with a known truth."""

@@ -1,0 +1,321 @@
+"""`simulate_study`: raw, untidy files, a study file and the truth."""
+
+import json
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core import progress
+from firearmstats.core.errors import require_within
+from firearmstats.core.result import Result, provenance
+from firearmstats.core.seeds import stream
+from firearmstats.core.writing import require_free, scratch, write_folder
+from firearmstats.risk.simulated.people import as_recorded_again, new_people
+from firearmstats.risk.simulated.world import (
+    CHOICES,
+    END,
+    FIRST,
+    LAST_DEATH,
+    LAST_SALE,
+    MAKES,
+    PLANTED,
+    RACES,
+    START,
+    Places,
+    draw_sales,
+)
+from firearmstats.tables.writing import writing_parquet
+
+MAX_SIMULATED = 60_000_000
+_CAUSES = pl.DataFrame(
+    [
+        ("X72", "9550", 0.002),
+        ("X74", "E955.4", 0.002),
+        ("X70", "953.0", 0.006),
+        ("X95", "9654", 0.006),
+        ("I25.1", "4140", 0.6),
+        ("C349", "162.9", 0.384),
+    ],
+    ["new", "old", "share"],
+    orient="row",
+)
+_CHARACTERISTICS = ["public_assistance", "white", "below_poverty", "women_15_to_34", "men_15_to_34", "under_18"]
+_STUDY = f"""format = 1
+state = "CA"
+simulated = true
+
+[sales]
+file = "sales/*.csv"
+from = {FIRST}
+through = {LAST_SALE}
+[sales.columns]
+id = "DROS Number"
+date = "Sale Date"
+tract = "Census Tract"
+
+[deaths]
+file = "deaths/*.csv"
+from = {FIRST}
+through = {LAST_DEATH}
+[deaths.codes.sex]
+1 = "male"
+2 = "female"
+
+[dealers]
+file = "dealers.csv"
+
+[tracts]
+file = "tracts.csv"
+
+[population]
+file = "population.csv"
+""" + "".join(
+    f'\n[[{kind}]]\nfile = "{kind}.csv"\nknown_from = 1995-01-01\n' for kind in ("prices", "rural", "community")
+)
+
+
+def _date(day: str, form: str) -> pl.Expr:
+    return pl.col(day).cast(pl.Int32).cast(pl.Date).dt.to_string(form)
+
+
+def _at(values: object, position: str) -> pl.Expr:
+    return pl.lit(values if isinstance(values, pl.Series) else pl.Series(list(values))).gather(pl.col(position))  # type: ignore[call-overload]
+
+
+def _sales_file(
+    sales: pl.DataFrame, people: pl.DataFrame, places: Places, ids: bool, rng: np.random.Generator
+) -> pl.DataFrame:
+    who, size = as_recorded_again(people[sales["person"]], places.tracts.height, rng, 0.1), sales.height
+    rows = sales.drop("born", "female", "home").hstack(who).with_columns(luck=rng.random(size))
+    luck = pl.col("luck")
+    return rows.select(
+        pl.format("T{}", "number").alias("DROS Number"),
+        _date("day", "%m/%d/%Y").alias("Sale Date"),
+        *[pl.format("P{}", "person").alias("Purchaser ID")] * ids,
+        pl.col("first").str.to_uppercase().alias("First Name"),
+        pl.when(luck < 0.3).then(pl.col("middle").str.head(1)).otherwise("middle").alias("Middle Name"),
+        (
+            pl.col("last").str.to_uppercase()
+            + pl.when((luck > 0.98) & ~pl.col("female")).then(pl.lit(" JR.")).otherwise(pl.lit(""))
+        ).alias("Last Name"),
+        DOB=pl.when(luck < 0.001).then(pl.lit("00/00/0000")).otherwise(_date("born", "%m/%d/%Y")),
+        Gender=pl.when("female").then(pl.lit("F")).otherwise(pl.lit("M")),
+        Race=_at(RACES, "race"),
+        POB=pl.when("native").then(pl.lit("CA")).otherwise(pl.lit("TX")),
+        Street="street",
+        ZIP=_at(places.tracts["zip"], "home"),
+        **{"Census Tract": pl.when(luck.is_between(0.1, 0.9)).then(_at(places.tracts["tract"].str.slice(1), "home"))},
+        Dealer="dealer",
+        Make=pl.format("Make {}", "make"),
+        **{name.title().replace("Calibre", "Caliber"): _at(shares, name) for name, shares in CHOICES.items()},
+    )
+
+
+def _purchasers_deaths(sales: pl.DataFrame, people: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+    """One purchaser in twenty dies, the old more often. `cause` is a row of `_CAUSES`."""
+    last = sales.group_by("person", maintain_order=True).agg(pl.max("day"), pl.first("suicide", "born"))
+    frailty = np.exp((END - last["born"].to_numpy()) / 365.25 * 0.04) * (END - last["day"].to_numpy())
+    dies = rng.random(last.height) < max(0.05 - last["suicide"].count() / last.height, 0) * frailty / frailty.mean()
+    later = pl.col("day") + ((END - pl.col("day")) * pl.Series(rng.random(last.height) ** 0.7)).cast(pl.Int32)
+    cause = (
+        pl.when(pl.col("suicide").is_null())
+        .then(pl.Series(rng.choice(np.arange(2, 6), last.height, p=[0.02, 0.01, 0.6, 0.37])))
+        .otherwise(pl.col("person") % 2)
+    )
+    dead = last.select(
+        "person", day=pl.coalesce("suicide", later), cause=cause, dies=pl.col("suicide").is_not_null() | pl.Series(dies)
+    ).filter("dies")
+    return people[dead["person"]].hstack(dead.drop("dies"))
+
+
+def _other_deaths(
+    size: int, span: tuple[int, int], people: pl.DataFrame, places: Places, rng: np.random.Generator
+) -> pl.DataFrame:
+    """One in a hundred lived with a purchaser of the same surname, and some of those share the first name too."""
+    day, female = rng.integers(*span, size), rng.random(size) < 0.49
+    others = new_people(
+        female,
+        day - ((101 - rng.gamma(2.6, 10, size).clip(max=100)) * 365.25).astype(int),
+        places.homes(size, rng),
+        rng,
+    )
+    kin, luck = people[rng.integers(people.height, size=size)], pl.Series(rng.random(size))
+    namesake = (luck < 0.0008) & ~pl.col("female") & ~kin["female"]
+    others = others.with_columns(
+        *(pl.when(luck < 0.01).then(kin[name]).otherwise(name).alias(name) for name in ("last", "street", "home")),
+        first=pl.when(namesake).then(kin["first"]).otherwise("first"),
+    )
+    return others.with_columns(
+        person=pl.lit(None, pl.Int32), day=day, cause=rng.choice(_CAUSES.height, size, p=_CAUSES["share"].to_numpy())
+    )
+
+
+def _deaths_file(deaths: pl.DataFrame, places: Places, year: int) -> pl.DataFrame:
+    return deaths.select(
+        sfn="id",
+        dod=_date("day", "%Y%m%d"),
+        fname="first",
+        mname="middle",
+        lname="last",
+        birth_date=_date("born", "%Y-%m-%d"),
+        sex=pl.col("female") + 1,
+        address=pl.col("street").str.replace(" St$", " Street"),
+        zip=_at(places.tracts["zip"], "home"),
+        county_fips=_at(places.tracts["county"], "home"),
+        ucod=_at(_CAUSES["old" if year < 1999 else "new"], "cause"),
+    )
+
+
+def _references(places: Places, size: int, rng: np.random.Generator) -> Iterator[tuple[str, pl.DataFrame]]:
+    tracts = places.tracts
+    counties = tracts.group_by(FIPS="county").agg(pl.sum("weight")).sort("weight", "FIPS", descending=True)
+    yield "tracts", tracts.select(GEOID="tract", INTPTLAT="latitude", INTPTLON="longitude")
+    yield (
+        "dealers",
+        tracts[places.dealers].select(
+            dealer_id=pl.int_range(pl.len()), zip="zip", lat=pl.col("latitude") + 0.004, lon="longitude"
+        ),
+    )
+    yield (
+        "prices",
+        pl.DataFrame(
+            {
+                "make": [f"MAKE {number}" for number in range(MAKES)],
+                "price": [f"${150 + 35 * number:,}" for number in range(MAKES)],
+            }
+        ),
+    )
+    yield "rural", counties.select("FIPS", RUCC=(pl.int_range(pl.len()) / 5.5).cast(pl.Int8).clip(1, 9))
+    years = pl.DataFrame({"year": range(FIRST.year - 1, LAST_DEATH.year)})
+    yield (
+        "population",
+        counties.join(years, how="cross").select(
+            "FIPS", "year", population=(pl.col("weight") * 7 * size + 1).cast(pl.Int64)
+        ),
+    )
+    shares = {
+        name: np.where(rng.random(tracts.height) < 0.01, -666666666, rng.beta(2, 9, tracts.height).round(4))
+        for name in _CHARACTERISTICS
+    }
+    yield (
+        "community",
+        tracts.select(
+            GEO_ID="1400000US" + pl.col("tract"),
+            **shares,
+            median_income=rng.lognormal(11, 0.4, tracts.height).astype(int),
+        ),
+    )
+
+
+def simulate_study(
+    out: str | PathLike[str],
+    transactions: int = 100_000,
+    *,
+    outcome_rate: float = 0.00066,
+    signal: float = 1.0,
+    purchaser_ids: bool = True,
+    seed: int = 0,
+) -> Result:
+    """Write invented sales, deaths and reference tables, with `study.toml`, `truth.json` and `true_links.csv`.
+
+    Args:
+        transactions: there are as many death records.
+        outcome_rate: the share of sales that a firearm suicide follows within a year. The study's is .00066.
+        signal: scales every planted effect. At 0 nothing predicts the outcome.
+        purchaser_ids: without them, sales must be gathered into people by linkage.
+    """
+    for name, value, lowest, highest in (
+        ("transactions", transactions, 200, MAX_SIMULATED),
+        ("outcome_rate", outcome_rate, 0, 0.05),
+        ("signal", signal, 0, 2),
+    ):
+        require_within(name, value, lowest, highest)
+    folder, rng = Path(out).expanduser(), stream(seed, "risk")
+    require_free(folder, ["study.toml", "truth.json"])
+    places = Places.draw(rng)
+    sales = (
+        draw_sales(transactions, outcome_rate, signal, places, rng)
+        .with_columns(pl.col("person").rle_id().cast(pl.Int32))
+        .with_row_index("number")
+    )
+    people = new_people(
+        *(
+            column.to_numpy()
+            for column in sales.unique("person", keep="first", maintain_order=True).select(
+                "female", pl.col("born", "home").cast(pl.Int64)
+            )
+        ),
+        rng,
+    )  # type: ignore[call-arg]
+    dead, links = as_recorded_again(_purchasers_deaths(sales, people, rng), places.tracts.height, rng), []
+    with (
+        scratch(folder) as room,
+        writing_parquet(),
+        progress.step("Writing records", LAST_DEATH.year - FIRST.year + 1) as advance,
+    ):
+        files: dict[str, bytes | Path] = {}
+
+        def save(name: str, table: pl.DataFrame) -> None:
+            files[f"{name}.csv"] = path = room / name.replace("/", "-")
+            table.write_csv(path)
+
+        for year in range(FIRST.year, LAST_DEATH.year + 1):
+            span = tuple(int(np.datetime64(str(one), "D").astype(int)) for one in (year, year + 1))
+            within = pl.col("day").is_between(span[0], span[1] - 1)
+            if year <= LAST_SALE.year:
+                save(
+                    f"sales/{year}",
+                    _sales_file(
+                        sales.filter(within).sort("day", maintain_order=True), people, places, purchaser_ids, rng
+                    ),
+                )
+            others = _other_deaths(
+                round((transactions - dead.height) * (span[1] - span[0]) / (END - START + 1)),
+                (span[0], span[1]),
+                people,
+                places,
+                rng,
+            )
+            deaths = (
+                pl.concat([dead.filter(within), others], how="vertical_relaxed")
+                .sort("day", "born")
+                .with_columns(id=pl.format(f"{year}-{{}}", pl.int_range(pl.len())))
+            )
+            save(f"deaths/{year}", _deaths_file(deaths, places, year))
+            links.append(
+                deaths.drop_nulls("person").select(
+                    purchaser_id=pl.format("P{}", "person"), death_id="id", female="female"
+                )
+            )
+            advance(1)
+        for name, table in (*_references(places, transactions, rng), ("true_links", pl.concat(links))):
+            save(name, table)
+        cases = sales.filter(pl.col("suicide") - pl.col("day") <= 365)
+        truth = {
+            "transactions": sales.height,
+            "people": people.height,
+            "purchasers_who_died": dead.height,
+            "outcome_transactions": cases.height,
+            "outcome_people": cases["person"].n_unique(),
+        }
+        whole = {"format": 1, "simulated": True, **truth, "planted_predictors": PLANTED * bool(signal)}
+        write_folder(
+            folder, files | {"study.toml": _STUDY.encode(), "truth.json": json.dumps(whole, indent=1).encode()}
+        )
+    return Result(
+        title="Simulated records",
+        summary=(
+            f"Wrote {sales.height:,} simulated sales by {people.height:,} people to {folder}. Give "
+            f"{folder / 'study.toml'} to risk run."
+        ),
+        tables={"truth": pl.DataFrame({"quantity": list(truth), "count": list(truth.values())})},
+        checks=(),
+        provenance=provenance(
+            "risk simulate", {"transactions": transactions, "outcome_rate": outcome_rate, "signal": signal}, [], seed
+        ),
+        about_suicide=True,
+        simulated=True,
+    )

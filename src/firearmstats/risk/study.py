@@ -1,0 +1,166 @@
+"""The study file: which files there are, what their columns and codes mean, and what dates they cover."""
+
+from __future__ import annotations
+
+import glob
+import tomllib
+from collections.abc import Iterator
+from datetime import date
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import polars as pl
+
+from firearmstats.core.errors import InputError, require_choice
+from firearmstats.core.result import Input
+from firearmstats.core.writing import sha256
+from firearmstats.geography.states import STATES, state_name
+from firearmstats.risk.codes import CLOSED, CODED
+from firearmstats.risk.columns import ROLES, by_role, header_score
+from firearmstats.risk.linkage.identities import days
+from firearmstats.tables.files import decode, read_bytes
+from firearmstats.tables.grids import HeaderScore
+from firearmstats.tables.reading import Table, parse_table, read_table
+
+STUDY_FORMAT = 1
+_OPENING_BYTES = 2**18
+
+
+class Source(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    file: str | list[str]
+    sheet: str | None = None
+    columns: dict[str, str] = {}
+    codes: dict[str, dict[str, str]] = {}
+
+
+class Records(Source, kw_only=True):
+    first: date = msgspec.field(name="from")
+    through: date
+
+
+class Sales(Records, kw_only=True):
+    status_known_on_the_day: bool = False
+
+
+class Vintage(Source, kw_only=True):
+    known_from: date
+    """Sales before this day do not use it."""
+    use: list[str] = []
+
+
+class Study(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, dict=True):
+    format: int = STUDY_FORMAT
+    state: str
+    horizon_days: Annotated[int, msgspec.Meta(ge=1, le=7305)] = 365
+    smallest_cell: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 11
+    simulated: bool = False
+    sales: Sales
+    deaths: Records
+    dealers: Source | None = None
+    tracts: Source | None = None
+    geocoded: Source | None = None
+    population: Source | None = None
+    prices: list[Vintage] = []
+    rural: list[Vintage] = []
+    community: list[Vintage] = []
+
+    def sources(self, *kinds: str) -> Iterator[tuple[str, Source]]:
+        for kind in kinds or [*list(ROLES)[1:], "geocoded"]:
+            given = getattr(self, kind)
+            yield from ((kind, one) for one in (given if isinstance(given, list) else [given]) if one)
+
+    @cached_property
+    def inputs(self) -> dict[str, Input]:
+        return {
+            path: Input(Path(path).name, sha256(Path(path))) for _, source in self.sources() for path in source.file
+        }
+
+    def fingerprint(self, *kinds: str) -> list[Any]:
+        """What a step that reads these sources depends on. Moving the files changes nothing."""
+        return [
+            [kind, msgspec.to_builtins(one) | {"file": [self.inputs[path].sha256 for path in one.file]}]
+            for kind, one in self.sources(*kinds)
+        ]
+
+
+def tables_of(source: Source, kind: str) -> Iterator[Table]:
+    for path in source.file:
+        yield read_table(path, lambda cells: header_score(cells, kind, source.columns), source.sheet)
+
+
+def opening(path: Path, score: HeaderScore, sheet: str | None = None) -> Table:
+    """The first rows, without reading a large text file to its end."""
+    if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
+        with path.open("rb") as file:
+            start = file.read(_OPENING_BYTES) + file.readline(_OPENING_BYTES)
+            if start.isascii() and not start.count(b'"') % 2 and b"\0" not in start and start.endswith(b"\n"):
+                return parse_table(start, path.name, score)
+    return read_table(path, score, sheet)
+
+
+def matching(folder: Path, patterns: str | list[str]) -> list[str]:
+    """A name may hold `*`, or be a folder."""
+    found = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        path = folder / Path(pattern).expanduser()
+        names = (
+            [str(path)]
+            if path.is_file()
+            else sorted(
+                glob.glob("*" if path.is_dir() else pattern, root_dir=(root := path if path.is_dir() else folder))
+            )
+        )
+        found += names if path.is_file() else [str(root / name) for name in names if (root / name).is_file()]
+        if not names:
+            raise InputError(f"No file matches {pattern!r} in {folder}. Correct the name.")
+    if not found:
+        raise InputError("A list of files is empty.")
+    return list(dict.fromkeys(found))
+
+
+def _check(kind: str, source: Source) -> None:
+    for role in source.columns:
+        require_choice(f"A role in {kind}.columns", role, ROLES[kind])
+    for role, meanings in source.codes.items():
+        require_choice(f"A role in {kind}.codes", role, [one for one in CODED if one in ROLES[kind]])
+        for meaning in meanings.values() if role in CLOSED else ():
+            require_choice(f"A meaning in {kind}.codes.{role}", meaning, [*CLOSED[role], "unknown"])
+    if isinstance(source, Records) and source.first > source.through:
+        raise InputError(f"In [{kind}], from is after through. Swap them.")
+    for path in map(Path, source.file):
+        table = opening(path, lambda cells: header_score(cells, kind, source.columns), source.sheet)
+        cells = by_role(table, kind, source.columns).head(2000)
+        for column in source.use if isinstance(source, Vintage) else ():
+            table.require(column)
+        for role in ("date", "birth_date") if isinstance(source, Records) else ():
+            dates: pl.Series = days(cells[role], f"The {role} column of {path.name}")
+            if dates.count() < cells[role].count() / 2:
+                raise InputError(f"Most of the {role} column of {path.name} is not whole dates. Check {kind}.columns.")
+
+
+def read_study(path: str | PathLike[str]) -> Study:
+    """Read a study file and check it against the files' headers. Each `file` becomes a list of paths."""
+    path = Path(path).expanduser()
+    try:
+        if len(content := read_bytes(path)) > 2**22:
+            raise InputError(f"{path} is over 4 MiB, so it is not a study file.")
+        given = tomllib.loads(decode(content, path.name))
+        if isinstance(given.get("format"), int) and given["format"] > STUDY_FORMAT:
+            raise InputError(f"{path} is for a newer firearmstats. Upgrade to read it.")
+        study = msgspec.convert(given, Study)
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise InputError(
+            f"{path} has a mistake: {str(error).replace('$.', '')}. Dates are written as 2015-10-06."
+        ) from error
+    codes = {name: code for code, name in STATES.items()}
+    if (name := state_name(study.state)) not in codes:
+        raise InputError(f'{path}: state must be that of the records, such as "CA".')
+    study.state = codes[name]
+    for kind, source in study.sources():
+        source.file = matching(path.parent, source.file)
+        if kind != "geocoded":
+            _check(kind, source)
+    return study
