@@ -20,6 +20,8 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
     from firearmstats.incidents.reading import read_incidents
     from firearmstats.report.folder import report_files
     from firearmstats.report.page import index_html
+    from firearmstats.risk.analysis import analyse_risk
+    from firearmstats.risk.simulated.files import simulate_study
     from firearmstats.stance.analysis import analyse_stance
     from firearmstats.stance.simulation import EVENT, simulate_posts
     from firearmstats.trend.analysis import find_changes
@@ -32,7 +34,7 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
         "incidents": totals.explore(),
     }
     with scratch(None) as room:
-        simulate_posts(room, 60_000, labels=2000, days=28)
+        simulate_posts(room, 40_000, labels=2000, days=28)
         results["stance"] = analyse_stance(
             room / "posts",
             room / "labels.csv",
@@ -41,6 +43,8 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
             classifiers=["default", "svm"],
             time_zone="America/New_York",
         )
+        simulate_study(room / "records", 30_000, outcome_rate=0.02)
+        results["risk"] = analyse_risk(room / "records" / "study.toml", room / "risk")
     files = {
         f"{page}/{name}": content
         for page, result in results.items()

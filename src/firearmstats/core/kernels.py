@@ -1,6 +1,8 @@
 """How hot loops are compiled, and the random bits that they share."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,8 +12,12 @@ from numba.core import event
 from numba.extending import intrinsic
 
 from firearmstats.core import progress
+from firearmstats.core.writing import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+if not (numba.config.CACHE_DIR or os.access(Path(__file__).parent, os.W_OK)):  # type: ignore[attr-defined,unused-ignore]
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels")  # type: ignore[attr-defined,unused-ignore]
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

@@ -121,7 +121,13 @@ def forecast_counts(
         raise InputError(str(next(iter(histories.values()))))
     settings = Settings(horizon, origins, as_published, seed)
     work, label = partial(_find, settings, exceed, workers), "Forecasting each group" if counts.by else None
-    found = dict(zip(tasks, parallel_map(work, list(tasks.values()), workers, "threads", label), strict=True))
+    found = dict(
+        zip(
+            tasks,
+            parallel_map(work, list(tasks.values()), workers, "threads", label, portable=len(tasks) > 1),
+            strict=True,
+        )
+    )
     first = next(iter(found.values()))
     tables, checks = first.tables, first.checks
     if counts.by:

@@ -62,7 +62,9 @@ def forecast_and_backtest(
     """The forecast, and a row for each model, earlier origin and whole period that followed it."""
     origins, labels = origins_of(history, settings.origins), calendar.labels(history.index)
     work = partial(_outlook, history, settings)
-    *earlier, final = parallel_map(work, [*origins, len(labels)], workers, "threads", "Forecasting and backtesting")
+    *earlier, final = parallel_map(
+        work, [*origins, len(labels)], workers, "threads", "Forecasting and backtesting", portable=True
+    )
     rows = []
     for seen, outlook in zip(origins, earlier, strict=True):
         targets = history.whole[(history.whole >= seen) & (history.whole < seen + settings.horizon)]

@@ -83,7 +83,7 @@ class Binning:
     def _numbers(self, part: Predictors) -> NDArray[Any]:
         if not isinstance(part, pl.DataFrame):
             if all(own is None for own in self.levels):
-                return np.require(part, np.float32 if part.dtype == np.float32 else np.float64, "CW")
+                return np.require(part, np.float32 if part.dtype == np.float32 else np.float64, ["C", "W"])
             part = pl.DataFrame(part, nan_to_null=True, orient="row")
         values = np.empty(part.shape[::-1])
         for position, (column, own) in enumerate(zip(part, self.levels, strict=True)):

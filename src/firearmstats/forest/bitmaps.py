@@ -79,7 +79,7 @@ def _thresholds(table: Table, first: int, bins: int, base: int, ranks: Codes, ra
     for at in range(first, first + bins + 1):
         choose(table, at, none, none, none, none)
     for code in range(bins + 1):
-        rank = MISSING if code == bins else np.int64(ranks[code]) if ranked else code
+        rank = MISSING if code == bins else ranks[code] + 0 if ranked else code
         if rank:
             at = first + (bins if rank == MISSING else rank - 1)
             choose(table, at, at, first + bins + 1 + code, none, every)
@@ -104,7 +104,7 @@ def load_rows(forest: Forest, layout: Layout, codes: Codes, table: Table) -> Non
             for row in range(bit, len(codes), 64):
                 by_code[min(codes[row, predictor], bins), row >> 6] |= np.uint64(1) << np.uint64(bit)
         if forest.slots[predictor] < 0:
-            _thresholds(table, first, bins, layout.base, codes[0], np.bool_(False))
+            _thresholds(table, first, bins, layout.base, codes[0], False)
 
 
 @bare_kernel
@@ -112,7 +112,7 @@ def load_categories(forest: Forest, layout: Layout, tree: int, table: Table) -> 
     for predictor in range(len(forest.bins) if forest.ranks.shape[1] else 0):
         if forest.slots[predictor] >= 0:
             ranks = forest.ranks[tree, forest.slots[predictor]]
-            _thresholds(table, layout.firsts[predictor], forest.bins[predictor], layout.base, ranks, np.bool_(True))
+            _thresholds(table, layout.firsts[predictor], forest.bins[predictor], layout.base, ranks, True)
 
 
 @bare_kernel

@@ -154,7 +154,7 @@ class BalancedForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             codes, sampler, bins.bins, bins.slots, int(self.n_estimators), self._tries(), self._workers
         )
         for name in ("oob_decision_function_", "oob_score_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if self.oob_score or groups is not None:
             shares = out_of_bag(self.forest_, codes, sampler, self._workers)
             self.oob_decision_function_, known = np.column_stack([1 - shares, shares]), np.isfinite(shares)

@@ -77,7 +77,7 @@ def _size(weight: int) -> int:
 def _best_cut(sums: Integers, filled: Integers, count: int, total: int, best: float) -> tuple[float, int, int, int]:
     """The impurity, threshold, way for missing values and left weight of the best cut, if it beats `best`. Clears
     `sums`."""
-    missing, left, chosen, weight, missing_right = sums[MISSING], np.int64(0), 0, 0, 0
+    missing, left, chosen, weight, missing_right = sums[MISSING], 0, 0, 0, 0
     sums[MISSING] = 0
     for at in range(count):
         code, last = filled[at], at == count - 1
@@ -122,7 +122,7 @@ def grow_tree(
 
     Each split is the best among `tries` random predictors, or more if none of those can part the rows.
     """
-    size, width, total = len(rows), len(bins), np.int64(0)
+    size, width, total = len(rows), len(bins), 0
     columns, order, choices = np.empty((width, size), np.uint8), np.empty(size, np.uint32), np.empty(width, np.int64)
     for at in range(size):
         order[at], total = at, total + weights[at]

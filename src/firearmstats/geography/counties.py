@@ -52,7 +52,7 @@ def county_ids(text: pl.Series, state: str) -> pl.Series:
     known, cell = counties_of(state), pl.col("text")
     spellings = text.drop_nulls().to_frame("text").group_by("text").len()
     short = spellings.select("len", id=known["county"][0][:2] + _digits(cell, 1, 3)).drop_nulls()
-    believed = short.filter(pl.col("id").is_in(known["county"].implode()))["len"].sum() >= 0.9 * short["len"].sum()
+    believed = short.filter(pl.col("id").is_in(known["county"].implode()))["len"].sum() >= 0.9 * int(short["len"].sum())
     ids = pl.coalesce(
         _digits(cell, 4, 5),
         pl.when(pl.lit(believed)).then(known["county"][0][:2] + _digits(cell, 1, 3)),

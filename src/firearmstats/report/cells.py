@@ -44,6 +44,8 @@ def _text(column: str, value: object, exact: bool = False) -> str:
             return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
         if column.startswith("annual") and abs(value) < 1000:
             return f"{value:+.1f}"
+        if column in ("npv", "specificity"):
+            return f"{value:.4f}"
         if exact:
             return f"{value:.3f}"
         if column in ("log_likelihood", "aic", "aicc", "se"):

@@ -125,7 +125,8 @@ def _explanations(tables: Mapping[str, pl.DataFrame]) -> Drawn:
             f"importance_{kind}",
             _ranking(tables["importance"], f"{kind}_scaled", "Scaled decrease in accuracy"),
             f"What the model leans on: {rows}",
-            "This does not show causes.",
+            "This does not show causes."
+            + " Nearly all purchases have no suicide, so it favours whatever lowers scores." * (kind == "overall"),
         )
     order = tables["shap"].select("predictor").head(_SHOWN)
     bins = order.join(tables["shap_dependence"], on="predictor", maintain_order="left_right").with_columns(

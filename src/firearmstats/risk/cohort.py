@@ -18,13 +18,22 @@ from firearmstats.risk.vault import Step
 from firearmstats.tables.dates import MONTHS
 
 _NEEDS = {
-    "category": ("a category " "column"), "calibre": ("a calibre " "column"), "gun_show": ("a gun_show " "column"), "type": ("a type " "column"),
-    "status": "a status that was known on the day", "sex": "a sex column", "race": "a race column",
-    "born_in_state": "a birth_state column", "inexpensive": "makes and a price list known on the day",
-    "distance_km": "both addresses", "rural": "counties and rural-urban codes known on the day",
-    "county_firearm_share": "the counties of sales and deaths", "county_suicide_rate": "counties and their populations",
-    "county_sales": "counties and a year of earlier sales", "dealer_county_sales": "the dealers' addresses",
-}  # fmt: skip
+    "category": ("a category column"),
+    "calibre": ("a calibre column"),
+    "gun_show": ("a gun_show column"),
+    "type": ("a type column"),
+    "status": "a status that was known on the day",
+    "sex": "a sex column",
+    "race": "a race column",
+    "born_in_state": "a birth_state column",
+    "inexpensive": "makes and a price list known on the day",
+    "distance_km": "both addresses",
+    "rural": "counties and rural-urban codes known on the day",
+    "county_firearm_share": "the counties of sales and deaths",
+    "county_suicide_rate": "counties and their populations",
+    "county_sales": "counties and a year of earlier sales",
+    "dealer_county_sales": "the dealers' addresses",
+}
 _PEOPLE = pl.col("person").n_unique()
 
 
@@ -55,26 +64,24 @@ def _flow(rows: pl.DataFrame, smallest: int) -> pl.DataFrame:
 
 
 def _by_level(cohort: pl.DataFrame, name: str, level: pl.Expr, smallest: int) -> pl.DataFrame:
-    each = cohort.group_by("person", "outcome", level=level).len()
-    sizes = (
-        each.group_by("level")
-        .agg(everyone=_PEOPLE)
-        .with_columns(pl.col("level").cast(pl.String).fill_null("unknown").alias("name"))
+    died, person = pl.col("outcome"), pl.col("person")
+    # Past a few thousand, all that matters of a count of people is that it is not small.
+    counts = (
+        cohort.select("person", "outcome", level=level)
+        .group_by("level")
+        .agg(
+            suicides=died.sum(),
+            others=(~died).sum(),
+            dead=person.filter(died).n_unique(),
+            living=person.filter(~died).head(500 * smallest).n_unique(),
+        )
     )
     # Not even the name of a rare level is shown.
-    sizes = sizes.select(
-        "level", name=pl.when(pl.col("everyone") >= smallest).then("name").otherwise(pl.lit("all others"))
+    named = pl.when(pl.max_horizontal("dead", "living") >= smallest).then(
+        pl.col("level").cast(pl.String).fill_null("unknown")
     )
-    died = pl.col("outcome")
-    counts = (
-        each.join(sizes, on="level", nulls_equal=True)
-        .group_by(level="name")
-        .agg(
-            suicides=pl.col("len").filter(died).sum(),
-            others=pl.col("len").filter(~died).sum(),
-            dead=pl.col("person").filter(died).n_unique(),
-            living=pl.col("person").filter(~died).n_unique(),
-        )
+    counts = counts.group_by(level=named.otherwise(pl.lit("all others"))).agg(
+        pl.sum("suicides", "others"), pl.max("dead", "living")
     )
     shares = [
         expression
@@ -159,10 +166,10 @@ def _described(cohort: pl.DataFrame, study: Study) -> str:
     men = cohort.filter(sex="male")["person"].n_unique() if "sex" in cohort.columns else 0
     details = [f"{men / people:.1%} men"] * (min(men, people - men) >= smallest)
     details += (
-        [f"mean age at purchase {cohort['age'].mean():.1f}, SD {cohort['age'].std():.1f}"]
+        ["mean age at purchase {:.1f}, SD {:.1f}".format(*cohort.select(pl.mean("age"), sd=pl.std("age")).row(0))]
         if "age" in cohort.columns and cohort["age"].count() >= smallest
         else []
-    )  # type: ignore[str-bytes-safe]
+    )
     text, dead = (
         f"The cohort has {cohort.height:,} transactions by {people:,} people"
         + f" ({'; '.join(details)})" * bool(details),

@@ -65,9 +65,19 @@ ROLES = {
 }
 _NAMED = "first_name last_name birth_date"
 REQUIRED = {
-    "people": f"id {_NAMED}", "sales": f"date {_NAMED}", "deaths": (f"date cause " f"{_NAMED}"), "dealers": "id", "tracts": ("tract latitude " "longitude"),
-    "population": "county", "prices": "make price", "rural": "county code", "community": "tract",
-}  # fmt: skip
+    "people": f"id {_NAMED}",
+    "sales": f"date {_NAMED}",
+    "deaths": (f"date cause {_NAMED}"),
+    "dealers": "id",
+    "tracts": ("tract latitude longitude"),
+    "population": "county",
+    "prices": "make price",
+    "rural": "county code",
+    "community": "tract",
+}
+_SPELLINGS = {
+    kind: {key(name) for role, others in own.items() for name in (role, *others.split())} for kind, own in ROLES.items()
+}
 
 
 def guess_columns(columns: Sequence[str], kind: str) -> dict[str, str]:
@@ -80,7 +90,7 @@ def guess_columns(columns: Sequence[str], kind: str) -> dict[str, str]:
 
 
 def header_score(cells: Sequence[str], kind: str, given: Mapping[str, str]) -> int:
-    return len(guess_columns(cells, kind)) + len({*map(key, cells)} & {*map(key, given.values())})
+    return len({*map(key, cells)} & {*_SPELLINGS[kind], *map(key, given.values())})
 
 
 def chosen_columns(table: Table, kind: str, given: Mapping[str, str]) -> dict[str, str]:

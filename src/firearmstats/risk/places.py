@@ -6,7 +6,6 @@ from __future__ import annotations
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from firearmstats.core.errors import InputError
@@ -109,9 +108,12 @@ class Locator:
         for name, centres in (("tract", self.tracts if want_tract else None), ("county", zip_centres())):
             lacking = places.select(pl.col(name).is_null() & pl.col("latitude").is_not_null()).to_series().arg_true()
             if centres is not None and centres.height and len(lacking):
-                at = nearest(places[lacking].select(POINT).to_numpy(), centres.select(POINT).to_numpy(), _REACH_KM)
+                points = places.select(POINT)[lacking]
+                distinct = points.unique()
+                at = nearest(distinct.to_numpy(), centres.select(POINT).to_numpy(), _REACH_KM)
+                near = distinct.with_columns(centres[name].extend_constant(None, 1).gather(at))
                 places = places.with_columns(
-                    places[name].clone().scatter(lacking, centres[name].extend_constant(None, 1).gather(np.asarray(at)))
+                    places[name].clone().scatter(lacking, points.join(near, on=POINT, maintain_order="left")[name])
                 )
             places = places.with_columns(pl.col("county").fill_null(pl.col("tract").str.head(5)))
         return places.select(*POINT, "tract", "county", "located_by")

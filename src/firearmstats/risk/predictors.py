@@ -149,7 +149,7 @@ def predictors_of(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study, as_pu
     counties, tracts = ({prefix: sales[prefix + name] for prefix in _ADDRESSES} for name in ("county", "tract"))
     makes = {"": sales.select(references.make_key(pl.col("make"))).to_series()}
     with progress.step("Deriving predictors", 5) as advance:
-        for part in (
+        parts: tuple[Callable[[], Iterator[pl.Series]], ...] = (
             lambda: purchase_history(sales["person"], sales["date"], study.sales.first, as_published),
             lambda: county_context(sales, deaths, study),
             lambda: _as_known(
@@ -159,7 +159,8 @@ def predictors_of(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study, as_pu
             lambda: _as_known(
                 sales["date"], tracts, study.community, references.tract_characteristics, study.state, as_published
             ),
-        ):
+        )
+        for part in parts:
             columns += [column.cast(pl.Float32) if column.dtype.is_numeric() else column for column in part()]
             advance(1)
     return pl.DataFrame(columns)

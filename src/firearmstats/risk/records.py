@@ -79,7 +79,7 @@ class RawRecords:
             == STATES[self.study.state]
         )
         age = (sold - born) // 10_000
-        return pl.select(
+        return people.select(
             *(
                 decoded(cells[role], role, codes.get(role, {})).cast(pl.Categorical)
                 for role in ("race", "category", "calibre", "make", "gun_show", "type", "status")

@@ -11,7 +11,7 @@ from firearmstats.risk.codes import decoded
 from firearmstats.risk.columns import by_role, chosen_columns
 from firearmstats.risk.study import Source, Vintage, tables_of
 from firearmstats.tables.names import key
-from firearmstats.tables.numbers import to_numbers, unreadable
+from firearmstats.tables.numbers import to_numbers
 
 MAX_CHARACTERISTICS = 100
 _ACS_MISSING = -222_222_222
@@ -82,7 +82,7 @@ def _characteristics(source: Vintage) -> Iterator[pl.DataFrame]:
             values = _amounts(cells[name])
             # Ids, row numbers and the Census's margins of error are not characteristics.
             barred = name in named.values() or re.fullmatch(r"column \d+|\w+_\d+P?M|(?i:name|tractce|year)", name)
-            if source.use or (not barred and values.count() > len(unreadable(cells[name], values))):
+            if source.use or (not barred and values.count() > cells[name].str.contains(r"(?i)[a-z]{4}").sum()):
                 columns["tract_" + re.sub(r"\W+", "_", name.lower()).strip("_")] = values
         yield pl.DataFrame({"key": ids.drop_nulls(), **columns})
 

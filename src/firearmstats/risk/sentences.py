@@ -46,6 +46,11 @@ CAPTIONS = {
 BESIDE = {"calibration": ("metrics", "comparison", "subgroups"), "importance_overall": ("importance_groups",)}
 
 
+def beats_chance(metrics: pl.DataFrame) -> bool:
+    """Among both test and training people. One alone would find a signal in one of forty studies that have none."""
+    return bool((metrics.filter(pl.col("metric").is_in(["auc", "auc_out_of_bag"]))["lower"] > 0.5).all())
+
+
 def model_lines(tables: Mapping[str, pl.DataFrame], horizon: int) -> list[str]:
     metrics, top = (
         {name: rest for name, *rest in tables["metrics"].rows()},
@@ -55,8 +60,8 @@ def model_lines(tables: Mapping[str, pl.DataFrame], horizon: int) -> list[str]:
     first = (
         f"Of 1,000 purchases, about {number(float(rate), 2)} were followed by firearm suicide within {horizon} days."
     )
-    if metrics["auc"][1] <= 0.5:
-        first += " The model did no better than chance at finding them."
+    if not (useful := beats_chance(tables["metrics"])):
+        first += " The model could not be told from chance at finding them."
     elif top["ppv"] is not None:
         hits = 1000 * top["ppv"]
         first = (
@@ -94,7 +99,7 @@ def model_lines(tables: Mapping[str, pl.DataFrame], horizon: int) -> list[str]:
         f" Among the purchases that a suicide followed, the model leant most on "
         f"{listing(tables['importance']['predictor'].head(3).str.replace_all('_', ' ').to_list())}."
     )
-    return [f"{first} {PURPOSE}", second + leaders * (metrics["auc"][1] > 0.5)]
+    return [f"{first} {PURPOSE}", second + leaders * useful]
 
 
 def tripod(study: Study, predictors: int, size: tuple[int, int], as_published: bool) -> pl.DataFrame:

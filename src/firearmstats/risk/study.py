@@ -96,7 +96,7 @@ def opening(path: Path, score: HeaderScore, sheet: str | None = None) -> Table:
     if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
         with path.open("rb") as file:
             start = file.read(_OPENING_BYTES) + file.readline(_OPENING_BYTES)
-            if start.isascii() and not start.count(b'"') % 2 and b"\0" not in start and start.endswith(b"\n"):
+            if not start.count(b'"') % 2 and b"\0" not in start and start.endswith(b"\n"):
                 return parse_table(start, path.name, score)
     return read_table(path, score, sheet)
 
@@ -106,14 +106,11 @@ def matching(folder: Path, patterns: str | list[str]) -> list[str]:
     found = []
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         path = folder / Path(pattern).expanduser()
-        names = (
-            [str(path)]
-            if path.is_file()
-            else sorted(
-                glob.glob("*" if path.is_dir() else pattern, root_dir=(root := path if path.is_dir() else folder))
-            )
+        shape = (
+            glob.escape(str(Path(pattern).expanduser())) + "/*" if path.is_dir() else str(Path(pattern).expanduser())
         )
-        found += names if path.is_file() else [str(root / name) for name in names if (root / name).is_file()]
+        names = [path] if path.is_file() else [folder / name for name in sorted(glob.glob(shape, root_dir=folder))]  # noqa: PTH207
+        found += [str(name) for name in names if name.is_file()]
         if not names:
             raise InputError(f"No file matches {pattern!r} in {folder}. Correct the name.")
     if not found:

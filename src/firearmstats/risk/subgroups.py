@@ -14,7 +14,7 @@ def _groupings(columns: list[str]) -> Iterator[tuple[str, pl.Expr]]:
     age, rural = pl.col("age"), pl.col("rural")
     ages = (
         pl.when(age < 35)
-        .then(pl.lit("21 to 34, or younger"))
+        .then(pl.lit("under 35"))
         .when(age < 50)
         .then(pl.lit("35 to 49"))
         .when(age < 65)

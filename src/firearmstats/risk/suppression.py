@@ -23,7 +23,7 @@ def suppressed(table: pl.DataFrame, people: Sequence[str], values: Sequence[str]
     """
     counts = table.select(people).to_numpy()
     small = (counts > 0) & (counts < smallest)
-    hidden = small.any(axis=1)
+    hidden = np.asarray(small.any(axis=1))
     for column in counts.T[small.any(axis=0)]:
         for row in np.argsort(column, kind="stable"):
             if column[hidden].sum() >= smallest and np.count_nonzero(column[hidden]) >= 2:

@@ -95,14 +95,14 @@ def tune(data: Data, train: Flags) -> pl.DataFrame:
             )
             advance(1)
         best = max(tried, key=lambda one: one[2])
-        forest, *rest = data.grow(rows, _TREES[-1], best[0])
+        forest, codes, sampler = data.grow(rows, _TREES[-1], best[0])
         sizes = [
             best,
             *(
-                (best[0], trees, auc(out_of_bag(forest.first(trees), *rest, data.workers), data.outcome[rows]))
+                (best[0], trees, auc(out_of_bag(forest.first(trees), codes, sampler, data.workers), data.outcome[rows]))
                 for trees in _TREES[1:]
             ),
-        ]  # type: ignore[call-arg]
+        ]
     chosen = next(one for one in sizes if one[2] >= max(size[2] for size in sizes) - 0.001)
     table = [(*one, one == chosen) for one in tried + sizes[1:]]
     return pl.DataFrame(table, ["predictors_per_split", "trees", "auc", "chosen"], orient="row")

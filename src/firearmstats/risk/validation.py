@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from firearmstats.core import progress
-from firearmstats.core.arrays import NORMAL_95, Flags, Floats
+from firearmstats.core.arrays import NORMAL_95, Flags, Floats, Integers
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
 from firearmstats.forest.fitting import out_of_bag
 from firearmstats.risk import sentences
 from firearmstats.risk.bands import band_tables
 from firearmstats.risk.explaining import importance_tables, shap_tables
-from firearmstats.risk.metrics import areas, auc, interval, rates_above, resampled_areas
+from firearmstats.risk.metrics import areas, interval, rates_above, resampled_areas
 from firearmstats.risk.model import STEPS, RiskModel, steps_of
 from firearmstats.risk.predictors import NOT_PREDICTORS
 from firearmstats.risk.rivals import rival_scores
@@ -40,7 +40,7 @@ FEWEST_CASES = 50
 _METRICS = {"metric": pl.String, "value": pl.Float64, "lower": pl.Float64, "upper": pl.Float64}
 
 
-def _measured(data: Data, scores: Floats, rows: Flags) -> tuple[Floats, Floats]:
+def _measured(data: Data, scores: Floats, rows: Flags | Integers) -> tuple[Floats, Floats]:
     return areas(scores, data.outcome[rows]), resampled_areas(scores, data.outcome[rows], data.person[rows], data.seed)
 
 
@@ -85,7 +85,7 @@ def _comparison(found: dict[str, tuple[Floats, Floats]]) -> pl.DataFrame:
 
 def _checks(metrics: pl.DataFrame, thresholds: pl.DataFrame, as_published: bool) -> Iterator[Check]:
     found = {name: rest for name, *rest in metrics.rows()}
-    useful = found["auc"][1] > 0.5
+    useful = sentences.beats_chance(metrics)
     yield Check(
         "signal",
         useful,
@@ -149,6 +149,8 @@ def model_step(
     model = RiskModel(
         data.names, data.binning, forest, calibrate(counts), choose_thresholds(counts), study.horizon_days, as_published
     )
+    scored = np.isfinite(unseen)
+    out_of_bag_areas, out_of_bag_draws = _measured(data, unseen[scored], np.flatnonzero(~test)[scored])
     found = {"forest": _measured(data, scores, test)}
     with progress.step("Growing forests to compare"):
         if as_published:
@@ -164,7 +166,7 @@ def model_step(
         (name, value, *interval(draws)) for name, value, draws in zip(("auc", "auc_pr"), *found["forest"], strict=True)
     ]
     rows += [
-        ("auc_out_of_bag", auc(unseen, outcome[~test]), None, None),
+        ("auc_out_of_bag", out_of_bag_areas[0], *interval(out_of_bag_draws[0])),
         ("observed_over_expected", *_observed_over_expected(data, model.risks[steps_of(scores)], test)),
     ]
     metrics = pl.DataFrame([*rows, *_later_years(data, cohort["date"], by_person, size, study)], _METRICS, orient="row")

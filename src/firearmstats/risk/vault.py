@@ -97,7 +97,7 @@ class Vault:
             pass
         done = work()
         with scratch(self.folder) as room, writing_parquet():
-            files = {}
+            files: dict[str, bytes | Path] = {}
             for part, frames in (("frames", done.frames), ("tables", done.tables)):
                 for title, frame in frames.items():
                     frame.write_parquet(path := room / f"{part}.{title}.parquet", compression="lz4")
@@ -105,12 +105,8 @@ class Vault:
             receipt = _Receipt(
                 fingerprint, {file: sha256(path) for file, path in files.items()}, done.checks, done.lines
             )
-            self.write(
-                {
-                    f"steps/{name}/{file}": content
-                    for file, content in {**files, "done.json": msgspec.json.encode(receipt)}.items()
-                }
-            )
+            files["done.json"] = msgspec.json.encode(receipt)
+            self.write({f"steps/{name}/{file}": content for file, content in files.items()})
         return done
 
 

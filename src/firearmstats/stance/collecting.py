@@ -27,6 +27,7 @@ from firearmstats.stance.posts import BATCH, SCHEMA, Archive
 from firearmstats.stance.rules import Rules
 from firearmstats.tables.reading import TableLike
 from firearmstats.tables.times import to_times
+from firearmstats.tables.writing import writing_parquet
 
 MAX_POSTS = 200_000_000
 SIMULATED_PREFIX = "sim-"
@@ -70,7 +71,7 @@ class _Harvest:
         posts = posts.select(SCHEMA.names()).with_columns(pl.col("text").fill_null("")).with_columns(reason=reason)
         self.outcomes.update(dict(posts["reason"].drop_nulls().value_counts().rows()))
         self.parts.append(self.stem.with_suffix(f".{len(self.parts)}.parquet"))
-        with stored.writing_parquet():
+        with writing_parquet():
             posts.filter(pl.col("reason").is_null()).drop("reason").write_parquet(self.parts[-1], compression="lz4")
 
     def add_table(self, source: TableLike) -> Input:
@@ -148,7 +149,7 @@ def _drop_repeats(archive: Archive) -> None:
     archive.outcomes["repeated id"] += int(repeats.sum())
     for part, mask in zip(archive.parts, np.split(repeats, np.cumsum([one.height for one in keys])[:-1]), strict=True):
         if mask.any():
-            with stored.writing_parquet():
+            with writing_parquet():
                 pl.read_parquet(part.read_bytes()).filter(~mask).write_parquet(part, compression="lz4")
 
 

@@ -87,15 +87,21 @@ def measure_reaction(
     redrawn = _daily(rng.poisson(after[:, None], (len(after), _DRAWS, len(classes))).astype(float))
     volumes = np.einsum("djk,tdk->tdj", eras[1].draws[:_DRAWS], redrawn, optimize=True) + unknown[:, None]
 
-    peak, each = np.nanargmax(volume[: 24 * PEAK_DAYS], axis=0), np.arange(len(classes))
-    peaks = np.nanargmax(volumes[: 24 * PEAK_DAYS], axis=0)
-    top, tops = volume[peak, each], np.nanmax(volumes[: 24 * PEAK_DAYS], axis=0)
-    # The peak is the highest of several windows, so a rise must pass a stricter test than one window would.
-    rose = (baselines < volumes[peak, :, each].T).mean(axis=0) >= 0.995
+    # The highest window was partly lucky, which would shorten the half-life. So the peak is the first as high as
+    # chance allows.
+    each, early = np.arange(len(classes)), volumes[: 24 * PEAK_DAYS]
+    highest = np.nanargmax(volume[: len(early)], axis=0)
+    doubt = 2.5 * (early - early[highest, :, each].T).std(axis=1)
+    peak = (volume[: len(early)] + doubt >= volume[highest, each]).argmax(axis=0)
+    top, tops, peaks = volume[peak, each], volumes[peak, :, each].T, np.tile(peak, (_DRAWS, 1))
+    # That is the highest of several windows, so a rise must pass a stricter test than one window would.
+    rose = ((baselines < volumes[highest, :, each].T).mean(axis=0) >= 0.995) & (top > baseline)
     life, lives = (
         _half_life(volume - baseline, peak, top - baseline),
         _half_life(volumes - baselines, peaks, tops - baselines),
     )
+    # Windows move by the hour, so the crossing is known no better.
+    lives += rng.uniform(-1, 1, lives.shape) / 24
 
     columns: dict[str, Floats] = {}
     for name, estimate, draws in (

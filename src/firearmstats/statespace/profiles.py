@@ -62,7 +62,9 @@ def likelihood_grid(
     rng = stream(seed, "grid")
     points = [{**parameters, **dict(zip(grid, point, strict=True))} for point in product(*grid.values())]
     work = partial(_at, model, model.table(y, covariates), particles, replicates)
-    found = parallel_map(work, [(model.vector(point), new_seed(rng)) for point in points], workers, "threads")
+    found = parallel_map(
+        work, [(model.vector(point), new_seed(rng)) for point in points], workers, "threads", portable=True
+    )
     values, errors = np.array(found).T.reshape(2, *map(len, grid.values()))
     return values, errors
 
@@ -110,7 +112,9 @@ def profile(
         raise InputError("A profile needs at least eight different values, and one start for each.")
     points = [{**start, name: value} for value in held for start in random_starts(model, starts, rng)]
     work = partial(fit_from, model, model.table(y, covariates), [name], tuning)
-    fits = parallel_map(work, [(model.vector(point), new_seed(rng)) for point in points], workers, "threads")
+    fits = parallel_map(
+        work, [(model.vector(point), new_seed(rng)) for point in points], workers, "threads", portable=True
+    )
     heights = np.array([best_first(fits[at : at + starts])[0].log_likelihood for at in range(0, len(fits), starts)])
     *marks, cutoff = adjusted_interval(parameter.to_free(held), heights)
     estimate, lower, upper = parameter.to_natural(np.array(marks)).tolist()

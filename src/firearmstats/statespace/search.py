@@ -138,7 +138,7 @@ def global_search(
     points = random_starts(model, starts, rng) if isinstance(starts, int) else starts
     tasks = [(model.vector({**point, **fixed}), new_seed(rng)) for point in points]
     work = partial(fit_from, model, data, list(fixed), tuning)
-    fits = best_first(parallel_map(work, tasks, 1 if model.is_exact else workers, "threads"))
+    fits = best_first(parallel_map(work, tasks, 1 if model.is_exact else workers, "threads", portable=True))
     particles, replicates, best = tuning.get("particles", 2000), tuning.get("replicates", 10), fits[0]
     again = replicated(
         model, data, model.vector(best.parameters), 2 * particles, 2 * replicates, new_seed(rng), workers

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 
 import polars as pl
 
@@ -26,6 +27,8 @@ MONTHS = [
 _TIME = r"(?i)[T ,]+(at )?\d{1,2}:\d{2}.*$"
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _SLASHED = re.compile(r"(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
+_REMEMBERED = 2**17
+"""Spellings. The files of one study hold the same dates again and again."""
 _EXCEL_ORIGIN = date(1899, 12, 30)
 
 Parsed = tuple[int, int, int, str]
@@ -84,6 +87,7 @@ def _parse_words(text: str) -> Parsed | None:
     return _checked(date(_full_year(numbers[1]), month, int(numbers[0])))
 
 
+@lru_cache(_REMEMBERED)
 def _parse(text: str, day_first: bool, years: bool) -> Parsed | None:
     if found := re.fullmatch(r"(\d{4})[-/. ](\d{1,2})[-/. ](\d{1,2})", text):
         return _checked(date(*map(int, found.groups())))
@@ -130,6 +134,7 @@ def _day_order(texts: list[str], where: str, tolerant: bool) -> tuple[str | None
     return "day first" if slashed[0][2] == "." else "month first", all(f[1] == f[3] for f in slashed)
 
 
+@lru_cache(_REMEMBERED)
 def _tidy(text: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return _WEEKDAY.sub("", re.sub(r" ?\(.*\)$|\*+$", "", text))

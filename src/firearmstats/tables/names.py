@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """`# Killed `, `killed` and `KILLED` all give `killed`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -57,7 +57,9 @@ def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
         raise InputError(f"That is {cells:,} periods over all groups; the limit is {MAX_CELLS:,}. Use longer periods.")
     if workers is None and cells + 60 * len(series) < _WORTH_WORKERS:
         workers = 1
-    weighings = parallel_map(partial(weigh, period=period, every_curve=False), list(series.values()), workers)
+    weighings = parallel_map(
+        partial(weigh, period=period, every_curve=False), list(series.values()), workers, portable=True
+    )
     findings = {
         name: Finding(groups[name], one, weighing)
         for (name, one), weighing in zip(series.items(), weighings, strict=True)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import reduce
+from operator import xor
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +57,7 @@ _LADDERS = [
     "postcode, postcode first2",
 ]
 """Each runs from loose to tight. Pairs that agree on the loosest affordable rung of any ladder are compared."""
-_RANDOM_PAIRS = 300_000
+_RANDOM_PAIRS, _SAMPLED = 300_000, 300_000
 _LEAST_WEIGHT = -14
 """Pairs are dropped under these log odds, in base two, even if every record has a match."""
 
@@ -68,7 +70,7 @@ class Candidates:
     """Each level's share among random pairs."""
 
 
-def _comparable(people: pl.DataFrame) -> pl.DataFrame:
+def _comparable(people: pl.LazyFrame, rungs: list[str]) -> pl.LazyFrame:
     """An address's words are sketched in two words of bits, so that their overlap is quick to count."""
     namer = nicknames.NickNamer()
     formal = {name: f" {' '.join(sorted(own))} " for name, own in namer.canonical_lookup.items()}
@@ -80,39 +82,38 @@ def _comparable(people: pl.DataFrame) -> pl.DataFrame:
         .list.agg(pl.element().bitwise_or())
         for n in (1, 2)
     }
-    return (
-        people.lazy()
-        .select(
-            "first_name",
-            "middle_name",
-            "last_name",
-            pl.col("sex") == "female",
-            address=pl.when(pl.col("address").is_not_null()).then(pl.col("address").hash()),
-            formal=_FIRST.replace_strict(formal, default=None, return_dtype=pl.String),
-            year=_BORN.dt.year(),
-            month=_BORN.dt.month(),
-            day=_BORN.dt.day(),
-            digits=(_BORN.dt.year() * 10_000 + _MONTH * 100 + _DAY).cast(pl.String).str.zfill(8),
-            **sketches,
-        )
-        .with_columns(bits=pl.col("words1").bitwise_count_ones() + pl.col("words2").bitwise_count_ones())
-        .collect(engine="streaming")
-    )
+    return people.select(
+        "first_name",
+        "middle_name",
+        "last_name",
+        pl.col("sex") == "female",
+        address=pl.when(pl.col("address").is_not_null()).then(pl.col("address").hash()),
+        formal=_FIRST.replace_strict(formal, default=None, return_dtype=pl.String),
+        year=_BORN.dt.year(),
+        month=_BORN.dt.month(),
+        day=_BORN.dt.day(),
+        digits=(_BORN.dt.year() * 10_000 + _MONTH * 100 + _DAY).cast(pl.String).str.zfill(8),
+        **sketches,
+        **_keys(rungs),
+    ).with_columns(bits=pl.col("words1").bitwise_count_ones() + pl.col("words2").bitwise_count_ones())
 
 
-def _blocks(sides: list[pl.DataFrame]) -> list[dict[str, pl.Series]]:
-    """For each side, the key of each chosen rung."""
-    budget, chosen = max(400_000, sum(map(len, sides)) // 2), {}
+def _keys(rungs: list[str]) -> dict[str, pl.Expr]:
     hashed = {name: pl.when(key.is_not_null()).then(key.hash(at)) for at, (name, key) in enumerate(_KEYS.items())}
-    parts = [side.lazy().select(**hashed).collect(engine="streaming") for side in sides]
-    for ladder in _LADDERS:
-        for rung in ladder.split(", "):
-            keys = [part.select(pl.reduce(lambda a, b: a ^ b, rung.split())).to_series().alias("key") for part in parts]
-            # A tenth of the keys shows well enough that a rung is far too dear.
-            if _pairs([key.filter(key % 10 == 0) for key in keys]) <= budget and (count := _pairs(keys)) <= budget:
-                chosen |= {rung.replace(" ", "_"): keys} if count else {}
+    return {f"by_{rung.replace(' ', '_')}": reduce(xor, (hashed[name] for name in rung.split())) for rung in rungs}
+
+
+def _affordable(sides: list[pl.DataFrame]) -> list[str]:
+    """The chosen rungs. Their cost is counted on a sample of the records."""
+    rng, rungs, chosen = stream(0, "blocks"), [ladder.split(", ") for ladder in _LADDERS], []
+    samples = [side[np.sort(rng.permutation(len(side))[:_SAMPLED])] for side in sides]
+    scale = len(sides[0]) / len(samples[0]) * len(sides[-1]) / len(samples[-1])
+    for ladder in rungs:
+        for rung, *keys in zip(ladder, *(sample.select(**_keys(ladder)) for sample in samples), strict=True):
+            if _pairs([key.alias("key") for key in keys]) * scale <= max(400_000, sum(map(len, sides)) // 2):
+                chosen += [rung] * all(key.count() for key in keys)
                 break
-    return [{f"by_{name}": keys[side] for name, keys in chosen.items()} for side in range(len(sides))]
+    return chosen
 
 
 def _pairs(keys: list[pl.Series]) -> float:
@@ -125,10 +126,10 @@ def _pairs(keys: list[pl.Series]) -> float:
 @contextmanager
 def _database(spill: Path, workers: int | None) -> Iterator[Any]:
     """It spills into `spill` alone, and fetches no extension. Its messages may quote a record, so none is passed on."""
-    settings = {
+    settings: dict[str, Any] = {
         "temp_directory": str(spill),
         "threads": worker_count(workers),
-        "memory_limit": "3GB",
+        "memory_limit": "2GB",
         "autoinstall_known_extensions": False,
     }
     try:
@@ -136,7 +137,6 @@ def _database(spill: Path, workers: int | None) -> Iterator[Any]:
             connection.execute("SET enable_progress_bar = false; SET preserve_insertion_order = false")
             yield connection
     except Exception as error:
-        raise  # DEBUG
         raise InputError(
             f"Linkage failed ({type(error.__cause__ or error).__name__}). Check for free memory, and room in "
             f"{spill.parent}."
@@ -144,7 +144,7 @@ def _database(spill: Path, workers: int | None) -> Iterator[Any]:
 
 
 def _compare(
-    sides: list[pl.DataFrame], chance: dict[str, Floats] | None, spill: Path, workers: int | None
+    sides: list[pl.LazyFrame], chance: dict[str, Floats] | None, size: int, spill: Path, workers: int | None
 ) -> pl.DataFrame:
     """Pairs that share any `by_` column. Given `chance`, hopeless ones are dropped."""
     comparisons = []
@@ -164,29 +164,27 @@ def _compare(
         "link_type": "link_only" if len(sides) == 2 else "dedupe_only",
         "comparisons": comparisons,
         "blocking_rules_to_generate_predictions": [
-            f"l.{name} = r.{name}" for name in sides[0].columns if name.startswith("by_")
+            f"l.{name} = r.{name}" for name in sides[0].collect_schema() if name.startswith("by_")
         ]
         or ["l.unique_id = -1 - r.unique_id"],
-        "probability_two_random_records_match": 1 / (max(map(len, sides)) + 1),
+        "probability_two_random_records_match": 1 / (size + 1),
         "retain_matching_columns": True,
     }
     with _database(spill, workers) as connection:
         backend, tables = DuckDBAPI(connection), []
         for name, side in zip("ab", sides, strict=False):
-            side.with_row_index("unique_id").cast({"unique_id": pl.Int32}).write_parquet(
-                spill / name, compression="lz4"
-            )
+            side.with_row_index("unique_id").cast({"unique_id": pl.Int32}).sink_parquet(spill / name, compression="lz4")
             connection.read_parquet(str(spill / name)).create_view(name)
             tables.append(backend.register(name, dataset_display_name=f"side_{name}"))
         linker = Linker(tables, settings, log_level=None, validate_settings=False)
         found = linker.inference.predict(threshold_match_weight=_LEAST_WEIGHT if chance else None, warning_mode="never")
         # Splink numbers the levels from the last.
-        levels = ", ".join(
+        gammas = ", ".join(
             f"CAST(if(gamma_{field} < 0, -1, {len(own.levels) - 1} - gamma_{field}) AS TINYINT) AS {field}"
             for field, own in COMPARISONS.items()
         )
         pairs: pl.DataFrame = connection.sql(
-            f'SELECT unique_id_l AS "left", unique_id_r AS "right", {levels} FROM {found.physical_name}'
+            f'SELECT unique_id_l AS "left", unique_id_r AS "right", {gammas} FROM {found.physical_name}'
         ).pl()
     return pairs.sort("left", "right")
 
@@ -194,19 +192,14 @@ def _compare(
 def find_candidates(sides: list[pl.DataFrame], spill: Path, workers: int | None) -> Candidates:
     """Between two tables of identities, or within one."""
     with progress.step("Choosing pairs to compare"):
-        blocks, tables, rng = _blocks(sides), list(map(_comparable, sides)), stream(0, "random pairs")
+        rungs, rng = _affordable(sides), stream(0, "random pairs")
     with progress.step("Comparing records"):
         size = min(_RANDOM_PAIRS, 4 * len(sides[0]) * len(sides[-1]))
-        drawn = [
-            table[rng.integers(table.height, size=size)].with_row_index("by_draw") for table in (tables[0], tables[-1])
-        ]
-        random, chance = _compare(drawn, None, spill, workers), {}
+        drawn = [side[rng.integers(len(side), size=size)].lazy() for side in (sides[0], sides[-1])]
+        numbered = [_comparable(side, []).with_row_index("by_draw") for side in drawn]
+        random, chance = _compare(numbered, None, 1, spill, workers), {}
         for field, (_, levels) in COMPARISONS.items():
             counts = np.bincount(random[field].to_numpy() + 1, minlength=len(levels) + 1)[1:] + 0.5
             chance[field] = counts / counts.sum()
-        return Candidates(
-            _compare(
-                [table.with_columns(**keys) for table, keys in zip(tables, blocks, strict=True)], chance, spill, workers
-            ),
-            chance,
-        )
+        tables = [_comparable(side.lazy(), rungs) for side in sides]
+        return Candidates(_compare(tables, chance, max(map(len, sides)), spill, workers), chance)

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -177,7 +178,8 @@ def link_people(
         `address`.
         spill: where a private folder of working files is made and then removed. By default, the system's temporary one.
     """
-    ids, people, faults, origins = zip(_side(left, "left"), _side(right, "right"), strict=True)
+    sides: list[Any] = [_side(left, "left"), _side(right, "right")]
+    ids, people, faults, origins = zip(*sides, strict=True)
     with scratch(None if spill is None else Path(spill)) as room:
         matched = match(people[0], people[1], room, workers)
     pairs = matched.pairs.with_columns(

@@ -47,7 +47,7 @@ def _by_chance(field: str, found: Candidates, sides: list[pl.DataFrame]) -> Floa
     # The pair's own two records say nothing of how common the value is. The mean over all values stands in for them.
     common = (np.maximum(left, right) - 1 - (level == 0) + min(1, found.chance[field][0] * known) + 0.05) / known
     near = (level > 0) & (level < len(found.chance[field]) - 1) & (field != "first_name" or level != 1)
-    return np.where(level == 0, np.minimum(common, 1), np.where(near, np.clip(common / 2, usual, 1), usual))
+    return np.asarray(np.where(level == 0, np.minimum(common, 1), np.where(near, np.clip(common / 2, usual, 1), usual)))
 
 
 def _shared_out(odds: Floats, left: Integers, right: Integers, room: Floats) -> tuple[Floats, Floats]:

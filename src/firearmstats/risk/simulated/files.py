@@ -241,15 +241,8 @@ def simulate_study(
         .with_columns(pl.col("person").rle_id().cast(pl.Int32))
         .with_row_index("number")
     )
-    people = new_people(
-        *(
-            column.to_numpy()
-            for column in sales.unique("person", keep="first", maintain_order=True).select(
-                "female", pl.col("born", "home").cast(pl.Int64)
-            )
-        ),
-        rng,
-    )  # type: ignore[call-arg]
+    buyers = sales.unique("person", keep="first", maintain_order=True).cast({"born": pl.Int64, "home": pl.Int64})
+    people = new_people(buyers["female"].to_numpy(), buyers["born"].to_numpy(), buyers["home"].to_numpy(), rng)
     dead, links = as_recorded_again(_purchasers_deaths(sales, people, rng), places.tracts.height, rng), []
     with (
         scratch(folder) as room,

@@ -136,7 +136,7 @@ def as_recorded_again(people: pl.DataFrame, homes: int, rng: np.random.Generator
     born = pl.col("born").cast(pl.Int32).cast(pl.Date)
     swapped = pl.date(born.dt.year(), born.dt.day().clip(1, 12), born.dt.month()).cast(pl.Int64)
     shifted = born.dt.offset_by(
-        pl.Series(rng.choice(["1d", "-2d", "10d", "1mo", "-1mo", "1y", "-1y", "-10y"], size))
+        pl.lit(pl.Series(rng.choice(["1d", "-2d", "10d", "1mo", "-1mo", "1y", "-1y", "-10y"], size)))
     ).cast(pl.Int64)
     moved = some(0.4)
     return people.with_columns(

@@ -11,7 +11,8 @@ from firearmstats.geography.counties import distances_km, zip_centres
 
 FIRST, LAST_SALE, LAST_DEATH = date(1996, 1, 1), date(2015, 10, 6), date(2016, 12, 31)
 START, SALES_END, END = ((day - date(1970, 1, 1)).days for day in (FIRST, LAST_SALE, LAST_DEATH))
-PLANTED = ["category", "age", "sex", "race", "purchases_seen", "distance_km", "calibre", "month", "born_in_state"]
+PLANTED = ["category", "age", "sex", "race", "distance_km", "calibre", "month", "born_in_state"]
+PLANTED += ["inexpensive", *(f"purchases_{window}" for window in ("1y", "2y", "5y", "10y", "seen"))]
 CHOICES = {
     "category": {"SEMI-AUTOMATIC": 0.596, "Revolver": 0.193, "": 0.19, "Derringer": 0.021},
     "calibre": {
@@ -80,7 +81,7 @@ def _purchases(people: int, places: Places, rng: np.random.Generator) -> pl.Data
     months = days.astype("M8[D]").astype("M8[M]").astype(int) % 12
     busy = (1 + 2.5 * ((days - START) / len(days)) ** 3) * (1 + 0.25 * (months == 11))
     centre, size = rng.choice(len(days), people, p=busy / busy.sum()), len(person)
-    day = np.abs(centre[person] + rng.laplace(0, 500, size).astype(int) * (counts > 1)[person]) % (2 * len(days))
+    day = np.abs(centre[person] + rng.laplace(0, 900, size).astype(int) * (counts > 1)[person]) % (2 * len(days))
     day = START + np.minimum(day, 2 * len(days) - 1 - day)
     twin = np.flatnonzero((rng.random(size) < 0.1) & (np.diff(person, prepend=-1) == 0))
     day[twin] = day[twin - 1]
@@ -115,7 +116,7 @@ def _log_odds(sales: pl.DataFrame, places: Places) -> Floats:
     terms = [
         0.85 * revolver
         + 0.45 * (revolver & (earlier == 0))
-        + 0.2 * pl.col("calibre").is_between(0, 3)
+        + 0.35 * pl.col("calibre").is_between(0, 3)
         + 0.45 * (pl.col("make") < MAKES // 4),
         0.0011 * (age.clip(21, 80) - 40) ** 2
         + 0.1 * pl.col("female")
@@ -137,11 +138,11 @@ def draw_sales(size: int, rate: float, signal: float, places: Places, rng: np.ra
     One part of the risk is the same for everyone at all times, and tells a model nothing. The rest follows a sale.
     """
     sales = _purchases(int(size * (0.44 + 8 * rate)) + 500, places, rng)
-    steady, person = rate * (0.12 if signal else 1), sales["person"].to_numpy()
+    steady, person = rate * (0.02 if signal else 1), sales["person"].to_numpy()
     dies = START + rng.exponential(365 / max(steady, 1e-12), person[-1] + 1)
     if signal:
         odds = np.exp(signal * _log_odds(sales, places))
-        struck = np.flatnonzero(rng.random(len(odds)) < (rate - steady) * 0.87 * odds / odds.mean())
+        struck = np.flatnonzero(rng.random(len(odds)) < (rate - steady) * 0.78 * odds / odds.mean())
         np.minimum.at(dies, person[struck], sales["day"].to_numpy()[struck] + 10 + 355 * rng.random(len(struck)) ** 2.5)
     sales = sales.with_columns(suicide=pl.Series(np.minimum(dies, END + 1).astype(np.int32)[person]))
     return (
