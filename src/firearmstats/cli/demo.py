@@ -1,9 +1,18 @@
 """`firearmstats demo`."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+import firearmstats as fs
 from firearmstats.core import progress
+
+if TYPE_CHECKING:
+    from firearmstats.core.result import Result
 
 _INTRODUCTION = (
     "These pages were computed just now from the yearly totals of US public mass shootings that come with "
@@ -13,46 +22,57 @@ _INTRODUCTION = (
 )
 
 
-def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
-    """Run each study on the bundled data and write its report. Returns the path of the index page."""
-    from firearmstats.core.writing import scratch, write_folder
-    from firearmstats.forecast.analysis import forecast_counts
-    from firearmstats.incidents.reading import read_incidents
-    from firearmstats.report.folder import report_files
-    from firearmstats.report.page import index_html
-    from firearmstats.risk.analysis import analyse_risk
-    from firearmstats.risk.simulated.files import simulate_study
-    from firearmstats.stance.analysis import analyse_stance
-    from firearmstats.stance.simulation import EVENT, simulate_posts
-    from firearmstats.trend.analysis import find_changes
-
-    totals = read_incidents()
-    results = {
-        "trend": find_changes(totals),
-        "trend-as-published": find_changes(totals, as_published=True),
-        "forecast": forecast_counts(totals),
+def _counts(room: Path) -> dict[str, Result]:
+    totals = fs.read_incidents()
+    return {
+        "trend": fs.find_changes(totals),
+        "trend-as-published": fs.find_changes(totals, as_published=True),
+        "forecast": fs.forecast_counts(totals),
         "incidents": totals.explore(),
     }
-    with scratch(None) as room:
-        simulate_posts(room, 40_000, labels=2000, days=28)
-        results["stance"] = analyse_stance(
-            room / "posts",
-            room / "labels.csv",
-            audit=room / "audit.csv",
-            event=EVENT,
-            classifiers=["default", "svm"],
-            time_zone="America/New_York",
-        )
-        simulate_study(room / "records", 30_000, outcome_rate=0.02)
-        results["risk"] = analyse_risk(room / "records" / "study.toml", room / "risk")
-    files = {
-        f"{page}/{name}": content
-        for page, result in results.items()
-        for name, content in report_files([result]).items()
+
+
+def _stance(room: Path) -> dict[str, Result]:
+    fs.simulate_posts(room, 30_000, labels=1500, days=18)
+    settings: dict[str, Any] = {
+        "event": "2012-12-14T14:40Z",
+        "classifiers": ["default", "svm"],
+        "time_zone": "America/New_York",
     }
-    pages = {f"{page}/report.html": result for page, result in results.items()}
+    return {"stance": fs.analyse_stance(room / "posts", room / "labels.csv", audit=room / "audit.csv", **settings)}
+
+
+def _risk(room: Path) -> dict[str, Result]:
+    fs.simulate_study(room, 20_000, outcome_rate=0.025)
+    return {"risk": fs.analyse_risk(room / "study.toml", room / "out")}
+
+
+def _pages(study: Callable[[Path], dict[str, Result]]) -> dict[str, tuple[Result, dict[str, bytes]]]:
+    """Each page's files, and as much of its result as the index needs."""
+    from firearmstats.core.writing import scratch
+    from firearmstats.report.folder import report_files
+
+    with scratch(None) as room:
+        return {
+            page: (replace(result, charts={}, page=None, tables={}), report_files([result]))
+            for page, result in study(room).items()
+        }
+
+
+def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
+    """Run each study on bundled or simulated data and write its report. Returns the path of the index page."""
+    from firearmstats.core.parallel import parallel_map
+    from firearmstats.core.writing import require_free, write_folder
+    from firearmstats.report.page import index_html
+
     target = Path(folder).expanduser()
-    write_folder(target, {**files, "index.html": index_html("firearmstats demo", _INTRODUCTION, pages).encode()})
+    require_free(target, ["index.html"])
+    progress.say("The first run compiles for this machine, and takes a minute or two.")
+    risk, counts, stance = parallel_map(_pages, [_risk, _counts, _stance], label="Running the four studies")
+    pages = counts | stance | risk
+    files = {f"{page}/{name}": content for page, (_, own) in pages.items() for name, content in own.items()}
+    links = {f"{page}/report.html": result for page, (result, _) in pages.items()}
+    write_folder(target, {**files, "index.html": index_html("firearmstats demo", _INTRODUCTION, links).encode()})
     return target / "index.html"
 
 

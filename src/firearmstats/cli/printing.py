@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from firearmstats.cli.options import LOCAL, Output, Work
 from firearmstats.core import progress
-from firearmstats.core.parallel import cluster
 from firearmstats.core.wording import printable
 
 if TYPE_CHECKING:
@@ -59,6 +58,8 @@ def _print_text(result: Result) -> None:
 
 def run(job: Callable[[], Result], output: Output, work: Work = LOCAL) -> None:
     """Do something slow, with progress on standard error, and show its result."""
+    from firearmstats.core.parallel import cluster
+
     with progress.showing(), cluster(work.scheduler):
         result = job()
         if output.out is not None:

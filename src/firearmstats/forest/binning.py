@@ -11,27 +11,32 @@ from numpy.typing import NDArray
 
 from firearmstats.core.arrays import Floats, Integers
 from firearmstats.core.errors import InputError
-from firearmstats.core.kernels import bare_kernel
+from firearmstats.core.kernels import kernel
 from firearmstats.core.parallel import parallel_map
 from firearmstats.forest.trees import MISSING, Codes
 
 Predictors: TypeAlias = "pl.DataFrame | NDArray[Any]"
 """In a frame, a column that is not numeric is a category. An array holds numbers only."""
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE, _LANES = 2_000_000, 128
 
 
-@bare_kernel
+@kernel
 def _search(values: NDArray[Any], edges: Floats, steps: Integers, codes: Codes) -> None:
-    """Count the edges below each value, by bisection without branches. Edges are padded with infinity."""
-    for first in range(0, len(values), 128):
+    """Count the edges below each value. Many are bisected side by side, so that no step waits on a branch."""
+    column, below = np.empty(_LANES), np.empty(_LANES, np.uint64)
+    for first in range(0, len(values), _LANES):
+        part, out = values[first : first + _LANES], codes[first : first + _LANES]
         for predictor in range(values.shape[1]):
-            own, widest = edges[predictor], np.uint64(steps[predictor])
-            for row in range(first, min(first + 128, len(values))):
-                value, below, step = values[np.uint64(row), predictor], np.uint64(0), widest
-                while step:
-                    below += step * np.uint64(own[below + step - np.uint64(1)] < value)
-                    step >>= np.uint64(1)
-                codes[np.uint64(row), predictor] = below if value == value else MISSING
+            own, step = edges[predictor], np.uint64(steps[predictor])
+            for row in range(len(part)):
+                column[row], below[row] = part[row, predictor], 0
+            while step:
+                middles = own[step - np.uint64(1) :]
+                for row in range(len(part)):
+                    below[row] += step * np.uint64(middles[below[row]] < column[row])
+                step >>= np.uint64(1)
+            for row in range(len(part)):
+                out[row, predictor] = MISSING if np.isnan(column[row]) else np.uint8(below[row])
 
 
 def _edges(sample: Floats) -> Floats:

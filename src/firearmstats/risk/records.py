@@ -18,6 +18,7 @@ from firearmstats.risk.columns import PLACE_ROLES, by_role, with_address
 from firearmstats.risk.linkage.identities import days, identities
 from firearmstats.risk.places import POINT, Locator
 from firearmstats.risk.study import Records, Study, tables_of
+from firearmstats.tables.numbers import UNKNOWN
 
 MAX_ROWS = 100_000_000
 _AT_ONCE = 500_000
@@ -40,6 +41,12 @@ def dealer_cells(sales: pl.DataFrame) -> pl.DataFrame:
 
 def _dealer_key(ids: pl.Expr) -> pl.Expr:
     return ids.str.to_lowercase().str.replace(r"\.0$", "").str.replace(r"^0+(.)", "$1")
+
+
+def _true_ids(ids: pl.Expr) -> pl.Expr:
+    """A placeholder, or a number that a spreadsheet rounded, would make many people one."""
+    false = ids.str.contains(UNKNOWN) | ids.str.contains(r"(?i)^(0+|9{5,}|-1|\d[.,]\d+e\+\d+)$")
+    return pl.when(~false).then(ids.str.replace(r"^(\d+)\.0$", "$1"))
 
 
 class RawRecords:
@@ -117,6 +124,8 @@ class RawRecords:
                         f"{name}:" + pl.int_range(table.first_row, table.first_row + pl.len()).cast(pl.String)
                     ),
                 )
+                if kind == "sales":
+                    whole = whole.with_columns(_true_ids(pl.col("purchaser_id")))
                 if meanings := source.codes.get("county"):
                     whole = whole.with_columns(decoded(whole["county"], "county", meanings))
                 kept, empty = (
@@ -138,6 +147,10 @@ class RawRecords:
                     facts = describe(cells, people).with_columns(people["date"])
                     for role in {"calibre", "cause", "gun_show"} & {*facts.columns}:
                         faults[f"unreadable {role.replace('_', ' ')}"] = cells[role].count() - facts[role].count()
+                    if kind == "sales":
+                        faults["unreadable latitude or longitude"] = cells["latitude"].count() - int(
+                            (facts["located_by"] == "coordinates").sum()
+                        )
                     who.append(people)
                     what.append(facts)
                     unreadable.update(faults)

@@ -22,13 +22,16 @@ def _cells(source: Source, kind: str) -> pl.DataFrame:
     return pl.concat(by_role(table, kind, source.columns) for table in tables_of(source, kind))
 
 
-def _amounts(text: pl.Series, whole: bool = False) -> pl.Series:
+def _decimal_commas(cells: pl.DataFrame) -> bool:
+    """A comma before three digits is a decimal mark only in a table where others are."""
+    marked = pl.all().str.contains(r"^-?\d*,\d+$") & ~pl.all().str.contains(r"^-?[1-9]\d{0,2},\d{3}$")
+    return any(cells.select(marked.any()).row(0))
+
+
+def _amounts(text: pl.Series, commas: bool) -> pl.Series:
     """`$1,200`, and the Census's `250,000+`, are numbers too."""
-    bare = text.str.replace_all(r"[$%]|(\d)[+-]$", "$1").str.strip_chars()
-    grouped = bare.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$")
-    # A comma before three digits is a decimal mark only where others are.
-    commas = (bare.str.contains(r"^-?\d*,\d+$") & ~grouped).any()
-    values = to_numbers(bare if commas else bare.str.replace_all(",", ""), whole)
+    bare = text.str.replace_all(r"[$%]|(\d{3})[+-]$", "$1").str.strip_chars()
+    values = to_numbers(bare.str.replace_all("." if commas else ",", "", literal=True))
     return values.set((values <= _ACS_MISSING).fill_null(False), None)
 
 
@@ -54,7 +57,7 @@ def inexpensive_makes(source: Vintage, state: str) -> pl.DataFrame:
     cells = _cells(source, "prices")
     prices = pl.select(
         key=make_key(pl.lit(decoded(cells["make"], "make", source.codes.get("make", {})))),
-        price=_amounts(cells["price"]),
+        price=_amounts(cells["price"], _decimal_commas(cells)),
     )
     medians = _keyed(prices.filter(pl.col("price") > 0).group_by("key").median(), source, "make")
     return medians.select(
@@ -78,8 +81,9 @@ def _characteristics(source: Vintage) -> Iterator[pl.DataFrame]:
         parts = pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3) + pl.col("tract").str.zfill(6)
         ids = roles.select(key=pl.coalesce(tract_ids(pl.col("tract")), tract_ids(parts))).to_series()
         cells, columns = table.cells.filter(ids.is_not_null()), {}
+        commas = _decimal_commas(cells)
         for name in map(table.require, source.use) if source.use else cells.columns:
-            values = _amounts(cells[name])
+            values = _amounts(cells[name], commas)
             # Ids, row numbers and the Census's margins of error are not characteristics.
             barred = name in named.values() or re.fullmatch(r"column \d+|\w+_\d+P?M|(?i:name|tractce|year)", name)
             if source.use or (not barred and values.count() > cells[name].str.contains(r"(?i)[a-z]{4}").sum()):
@@ -111,5 +115,7 @@ def populations(source: Source, state: str) -> pl.DataFrame:
             if (found := re.fullmatch(r"(popestimate|population|pop|)(\d{4})", key(column.name)))
         ]
         for year, people in wide or [(pl.lit(to_numbers(cells["year"], True)), cells["population"])]:
-            parts.append(pl.select(key=ids, year=year.cast(pl.Int32, strict=False), population=_amounts(people, True)))
+            parts.append(
+                pl.select(key=ids, year=year.cast(pl.Int32, strict=False), population=to_numbers(people, True))
+            )
     return _keyed(pl.concat(parts).drop_nulls().filter(pl.col("population") > 0), source, "county and year")

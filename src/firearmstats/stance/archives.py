@@ -21,7 +21,7 @@ MAX_RECORD_BYTES = 2**28
 BLANK, CUT_SHORT = "blank line", "rest of a damaged compressed file"
 
 _TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".parquet"}
-_DECODER = msgspec.json.Decoder(Wanted)
+_DECODER = msgspec.json.Decoder(Wanted, strict=False)
 _LENIENT = json.JSONDecoder(strict=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

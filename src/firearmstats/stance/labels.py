@@ -72,7 +72,7 @@ def read_labels(source: TableLike, need_text: bool = True) -> Labels:
     table, roles = read_roles(source, {"label": "the labels"} | ({"text": "the posts' text"} if need_text else {}))
     empty = table.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
     label = roles["label"].set(roles["label"].str.contains(r"(?i)^(n/?a|nan|null|\?+|-|#.*)$").fill_null(False), None)
-    weight = to_numbers(roles["weight"]) if roles["weight"].count() else pl.Series([1.0] * roles.height)
+    weight = to_numbers(roles["weight"]) if roles["weight"].count() else pl.ones(roles.height, eager=True)
     if len(wrong := (~(weight > 0).fill_null(False) & label.is_not_null()).arg_true()):
         place = table.place(wrong[0], table.find(*SPELLINGS["weight"]) or "weight")
         raise InputError(f"{place}: a weight must be a number above zero. Restore it from the sheet as it was drawn.")

@@ -24,6 +24,7 @@ def to_numbers(text: pl.Series, whole: bool = False) -> pl.Series:
     if values.null_count() > text.null_count() or (whole and text.str.contains(".", literal=True).any()):
         bare = text.str.normalize("NFKC").str.replace_all(r"(\d)[\s'\u2019](\d{3})", "$1$2")
         bare = bare.str.replace_all(r"(\d)[\s'\u2019](\d{3})", "$1$2")
+        bare = bare.str.replace(r"^\((\d[\d.,]*)\)$|^(\d[\d.,]*)-$|^[\u2212\u2013](\d[\d.,]*)$", "-$1$2$3")
         thousands = whole and not bare.drop_nulls().str.contains(r"^\d+[.,]000$").all()
         grouped = rf"^-?[1-9]\d{{0,2}}([.,]\d{{3}}){{{1 if thousands else 2},}}$"
         values = pl.select(
@@ -31,6 +32,8 @@ def to_numbers(text: pl.Series, whole: bool = False) -> pl.Series:
             .then(bare.str.replace_all("[.,]", ""))
             .when(bare.str.contains(r",\d{3}\.\d+$"))
             .then(bare.str.replace_all(",", ""))
+            .when(bare.str.contains(r"\.\d{3},\d+$"))
+            .then(bare.str.replace_all(".", "", literal=True).str.replace(",", "."))
             .otherwise(bare.str.replace(",", "."))
             .cast(pl.Float64, strict=False)
         ).to_series()
