@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import firearmstats as fs
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -22,6 +24,8 @@ def shootings():
 def test_examples_run(page, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shootings()
+    if page.stem == "stance":
+        fs.simulate_posts(".", 3000, labels=500, audit=200, days=12)
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     assert blocks
     names = {}

@@ -63,10 +63,9 @@ def _section(kind: str, tables: dict[str, Table], folder: Path) -> list[str]:
         for table in (read_table(path, _score) for path in tables if "date" in found):
             dates = dates.append(days(table.cells[table.require(found["date"])], table.origin.name))
         # Whole months, so that no one record's date is written here.
-        first, last = (
-            dates.dt.month_start().min(),
-            (dates.dt.offset_by("1d").dt.month_start().dt.offset_by("-1d")).max(),
-        )
+        # Deaths end with the last month that looks whole.
+        ends = dates if kind == "sales" else dates.dt.offset_by("3d").dt.offset_by("-1mo")
+        first, last = dates.dt.month_start().min(), ends.dt.month_end().max()
         lines += [
             "# The days for which these records are complete. Check them.",
             f"from = {first or _text('')!s}",

@@ -179,6 +179,8 @@ def records_step(raw: RawRecords, vault: Vault) -> Step:
         edges = pl.concat(
             [pl.Series([source.first]).to_physical(), pl.Series(dates), pl.Series([source.through]).to_physical()]
         )
+        # Sales may stop early without harm, since no row then looks back on the gap.
+        edges = edges[:-1] if kind == "sales" else edges
         # A gap that would usually hold fifty records is not chance.
         if (gap := edges.diff().sort()[-1]) > max(31, 50 * (edges[-1] - edges[0]) / len(dates)):
             raise InputError(

@@ -46,10 +46,16 @@ def _loaded(name: str) -> tuple[Any, Any]:
         raise InputError(f"The files of the encoder {name!r} are damaged: {error}") from error
 
 
+def _as_prose(texts: pl.Series) -> pl.Series:
+    """An encoder knows sentences, so links and mentions go, and hashtags are split into their words."""
+    plain = texts.fill_null("").str.head(20 * _MOST_TOKENS).str.replace_all(r"https?://\S+|@\w+|#", " ")
+    return plain.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
+
+
 def embed(name: str, texts: pl.Series) -> Floats:
     """The mean over each text's tokens, at unit length. Texts of one length go together, so nothing is padded."""
     tokenizer, session = _loaded(name)
-    tokens = [one.ids for one in tokenizer.encode_batch(texts.fill_null("").str.head(20 * _MOST_TOKENS).to_list())]
+    tokens = [one.ids for one in tokenizer.encode_batch(_as_prose(texts).to_list())]
     lengths = np.array([len(ids) for ids in tokens])
     vectors: dict[int, Floats] = {}
     for length in np.unique(lengths):
