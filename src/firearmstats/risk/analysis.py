@@ -41,7 +41,10 @@ class _Steps:
         """The records and link steps, and what they depend on. Identifiers are in memory only during this call."""
         from firearmstats.risk.people import link_step, records_step, stored_decisions
 
-        raw, places = RawRecords(self.study), [self._read, self.study.fingerprint("dealers", "tracts", "geocoded")]
+        raw, places = (
+            RawRecords(self.study, self.workers),
+            [self._read, self.study.fingerprint("dealers", "tracts", "geocoded")],
+        )
         records, decided = (
             self.vault.step("records", places, lambda: records_step(raw, self.vault)),
             [self._read, stored_decisions(self.vault).rows()],

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 import polars as pl
 
-from firearmstats.core import progress
 from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import checkpoint, parallel_map, worker_count
 from firearmstats.geography.counties import distances_km
 from firearmstats.geography.states import STATES, state_names
 from firearmstats.risk.codes import RACES, decoded
 from firearmstats.risk.columns import PLACE_ROLES, by_role, with_address
 from firearmstats.risk.linkage.identities import days, identities
 from firearmstats.risk.places import POINT, Locator
-from firearmstats.risk.study import Records, Study, tables_of
+from firearmstats.risk.study import Records, Study, table_at, tables_of
 from firearmstats.tables.numbers import UNKNOWN
 
-MAX_ROWS = 100_000_000
-_AT_ONCE = 500_000
+MAX_BYTES = 2**36
+_AT_ONCE, _BYTES_AT_ONCE = 500_000, 2**28
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def _true_ids(ids: pl.Expr) -> pl.Expr:
 class RawRecords:
     """Nothing is read until it is asked for."""
 
-    def __init__(self, study: Study) -> None:
-        self.study, self.locator = study, Locator(study)
+    def __init__(self, study: Study, workers: int | None = None) -> None:
+        self.study, self.locator, self.workers = study, Locator(study), workers
 
     @cached_property
     def _dealers(self) -> pl.DataFrame | None:
@@ -106,57 +106,51 @@ class RawRecords:
             },
         )
 
-    def _death_facts(self, cells: pl.DataFrame, people: pl.DataFrame) -> pl.DataFrame:
+    def _death_facts(self, cells: pl.DataFrame) -> pl.DataFrame:
         cause = decoded(cells["cause"], "cause", self.study.deaths.codes.get("cause", {}))
         return pl.DataFrame([cause, self.locator.locate(cells, want_tract=False)["county"]]).cast(pl.Categorical)
 
-    def _read(self, kind: str, source: Records, describe: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]) -> Read:
-        who, what, left_out, unreadable = [], [], Counter[str](), Counter[str]()
-        with progress.step(f"Reading {kind}", len(source.file)) as advance:
-            for table in tables_of(source, kind):
-                name, whole = table.origin.name, by_role(table, kind, source.columns)
-                whole = whole.with_columns(
-                    empty=pl.all_horizontal(pl.all().is_null()),
-                    date=days(whole["date"], f"The date column of {name}"),
-                    # Only a row with an id can be known for a repeat.
-                    copy=pl.when(pl.col("id").is_not_null()).then(table.cells.hash_rows()),
-                    id=pl.col("id").fill_null(
-                        f"{name}:" + pl.int_range(table.first_row, table.first_row + pl.len()).cast(pl.String)
-                    ),
-                )
-                if kind == "sales":
-                    whole = whole.with_columns(_true_ids(pl.col("purchaser_id")))
-                if meanings := source.codes.get("county"):
-                    whole = whole.with_columns(decoded(whole["county"], "county", meanings))
-                kept, empty = (
-                    whole.filter(pl.col("date").is_between(source.first, source.through)),
-                    int(whole["empty"].sum()),
-                )
-                left_out.update(
-                    {
-                        "empty row": empty,
-                        "unreadable date": whole["date"].null_count() - empty,
-                        "outside the dates covered": whole["date"].count() - kept.height,
-                    }
-                )
-                for cells in kept.iter_slices(_AT_ONCE):
-                    people, faults = identities(with_address(cells), name, source.codes.get("sex", {}), cells["date"])
-                    people = people.hstack(
-                        cells.select("id", "date", "copy", pl.selectors.by_name("purchaser_id", require_all=False))
-                    )
-                    facts = describe(cells, people).with_columns(people["date"])
-                    for role in {"calibre", "cause", "gun_show"} & {*facts.columns}:
-                        faults[f"unreadable {role.replace('_', ' ')}"] = cells[role].count() - facts[role].count()
-                    if kind == "sales":
-                        faults["unreadable latitude or longitude"] = cells["latitude"].count() - int(
-                            (facts["located_by"] == "coordinates").sum()
-                        )
-                    who.append(people)
-                    what.append(facts)
-                    unreadable.update(faults)
-                if sum(map(len, who)) > MAX_ROWS:
-                    raise InputError(f"There are over {MAX_ROWS:,} {kind}, the most that a study may have.")
-                advance(1)
+    def _read_file(self, kind: str, source: Records, path: str) -> tuple[list[Read], Counter[str]]:
+        """Slices of the rows that are kept, and why the others are not."""
+        table = table_at(path, source, kind)
+        name, whole, slices = table.origin.name, by_role(table, kind, source.columns), []
+        whole = whole.with_columns(
+            *[_true_ids(pl.col("purchaser_id"))] * (kind == "sales"),
+            *([decoded(whole["county"], "county", source.codes["county"])] if "county" in source.codes else []),
+            empty=pl.all_horizontal(pl.all().is_null()),
+            date=days(whole["date"], f"The date column of {name}"),
+            # Only a row with an id can be known for a repeat.
+            copy=pl.when(pl.col("id").is_not_null()).then(table.cells.hash_rows()),
+            id=pl.col("id").fill_null(f"{name}:" + (pl.int_range(pl.len()) + table.first_row).cast(pl.String)),
+        )
+        kept, empty = whole.filter(pl.col("date").is_between(source.first, source.through)), int(whole["empty"].sum())
+        for cells in kept.iter_slices(_AT_ONCE):
+            checkpoint()
+            people, faults = identities(with_address(cells), name, source.codes.get("sex", {}), cells["date"])
+            people = people.hstack(cells.select("id", "date", "copy", *["purchaser_id"] * (kind == "sales")))
+            facts = self._sale_facts(cells, people) if kind == "sales" else self._death_facts(cells)
+            for role in sorted({"calibre", "cause", "gun_show"} & {*facts.columns}):
+                faults[f"unreadable {role.replace('_', ' ')}"] = cells[role].count() - facts[role].count()
+            if kind == "sales":
+                located = int((facts["located_by"] == "coordinates").sum())
+                faults["unreadable latitude or longitude"] = cells["latitude"].count() - located
+            slices.append(Read(people, facts.with_columns(people["date"]), Counter(), faults))
+        undated, outside = whole["date"].null_count() - empty, whole["date"].count() - kept.height
+        return slices, Counter({"empty row": empty, "unreadable date": undated, "outside the dates covered": outside})
+
+    def _read(self, kind: str, source: Records) -> Read:
+        sizes = [Path(path).stat().st_size for path in source.file]
+        if sum(sizes) > MAX_BYTES:
+            raise InputError(f"The {kind} hold over 64 GiB, the most that a study may. Drop unused columns or years.")
+        # A file takes several times its size while it is read, so only a few small ones are read at once.
+        threads = min(worker_count(self.workers), max(_BYTES_AT_ONCE // max(*sizes, 1), 1))
+        files = parallel_map(partial(self._read_file, kind, source), source.file, threads, "threads", f"Reading {kind}")
+        slices = [one for own, _ in files for one in own]
+        who, what = [one.people for one in slices], [one.facts for one in slices]
+        left_out, unreadable = (
+            sum((counts for _, counts in files), Counter[str]()),
+            sum((one.unreadable for one in slices), Counter[str]()),
+        )
         if not who:
             raise InputError(
                 f"No row of the {kind} has a date from {source.first} through {source.through}. Check [{kind}]."
@@ -178,8 +172,8 @@ class RawRecords:
 
     @cached_property
     def sales(self) -> Read:
-        return self._read("sales", self.study.sales, self._sale_facts)
+        return self._read("sales", self.study.sales)
 
     @cached_property
     def deaths(self) -> Read:
-        return self._read("deaths", self.study.deaths, self._death_facts)
+        return self._read("deaths", self.study.deaths)

@@ -86,9 +86,12 @@ class Study(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, dict=True)
         ]
 
 
+def table_at(path: str, source: Source, kind: str) -> Table:
+    return read_table(path, lambda cells: header_score(cells, kind, source.columns), source.sheet)
+
+
 def tables_of(source: Source, kind: str) -> Iterator[Table]:
-    for path in source.file:
-        yield read_table(path, lambda cells: header_score(cells, kind, source.columns), source.sheet)
+    return (table_at(path, source, kind) for path in source.file)
 
 
 def opening(path: Path, score: HeaderScore, sheet: str | None = None) -> Table:
