@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -68,6 +69,6 @@ def opened_model(path: Path, kind: str, version: int) -> Iterator[tuple[dict[str
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (
         OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError,
-        SyntaxError, zipfile.BadZipFile, zlib.error,
+        SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error,
     ) as error:  # fmt: skip
         raise InputError(f"{path} is damaged, or is not a {kind} model. Copy it again, or train it again.") from error

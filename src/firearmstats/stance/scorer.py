@@ -182,7 +182,8 @@ def _validate(scorer: Scorer, classes: int) -> None:
     """Compiled code checks no index, so everything that it will follow is checked here."""
     parts, buckets = scorer.arrays, scorer.arrays["buckets"]
     require(
-        all(np.isfinite(array).all() for array in parts.values()) and 1 <= scorer.grams.fewest <= scorer.grams.most <= 3
+        all((np.abs(array) < 1e12).all() for array in parts.values())
+        and 1 <= scorer.grams.fewest <= scorer.grams.most <= 3
     )
     require(buckets.dtype == np.int32 and buckets.ndim == 1 and buckets.min() >= 0 and buckets.max() < BUCKETS)
     require(parts["bias"].shape == parts["offset"].shape == (classes,) and parts["sharpness"].shape == (1,))

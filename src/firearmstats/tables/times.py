@@ -10,8 +10,9 @@ from firearmstats.tables.dates import to_dates
 
 MOMENT = pl.Datetime("ms", "UTC")
 _CLOCK = (
-    r"(?i)[T ,]+(?:at )?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half>[ap]m)? ?"
-    r"(?<zone>[a-z]{1,4}\b)? ?(?:(?<east>[+-]\d\d):?(?<east_minutes>\d\d)?)?"
+    r"(?i)[T ,]+(?:at )?(?<hour>[0-9]{1,2}):(?<minute>[0-9][0-9])(?::(?<second>[0-9][0-9](?:\.[0-9]+)?))? "
+    r"?(?<half>[ap]m)? ?"
+    r"(?<zone>[a-z]{1,4}\b)? ?(?:(?<east>[+-][0-9][0-9]):?(?<east_minutes>[0-9][0-9])?)?"
 )
 _ZONES = {
     "Z": 0,

@@ -6,7 +6,7 @@ import { describe, howCorrected, measures, stateFacts, stateRow } from "./measur
 
 const [MAP_WIDTH, MAP_HEIGHT] = [1020, 610];
 /** The District is too small to see or to click, so it also gets a square off the coast. */
-const DISTRICT_SQUARE = "M905,292h34v34h-34Z";
+const DISTRICT_SQUARE = "M905,292 939,292 939,326 905,326Z";
 
 /** The area and centre of a path's largest ring. @param {string} path */
 function centre(path) {
@@ -79,7 +79,7 @@ export function mapView(width) {
   const marks = outlines.map((d, at) => {
     const look = Number.isNaN(values[at])
       ? { fill: "url(#few)", stroke: "#bbb" }
-      : { fill: shade(colourOf(choice.map), levels[at]), stroke: "white" };
+      : { fill: shade(colourOf(choice.map), levels[at]), stroke: levels[at] ? "white" : "#c4c4c4" };
     return add(land, "path", { d, "stroke-linejoin": "round", ...look });
   });
   const above = add(land, "g", { "pointer-events": "none", "text-anchor": "middle", "font-size": 11 / zoom });

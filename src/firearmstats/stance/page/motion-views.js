@@ -119,7 +119,7 @@ export function bubbles(stage) {
       const [cx, cy] = [between(stage, time, xOf(place)), between(stage, time, yOf(place))];
       const r = Number.isNaN(cx + cy) ? 0 : between(stage, time, (frame) => radius(frames[frame][place]));
       set(mark, { cx: cx || 0, cy: cy || 0, r, ...lookOf(place, time) });
-      const shown = r > (isChosen(place) ? 0 : 10) ? "visible" : "hidden";
+      const shown = r > (isChosen(place) ? 0 : 15) ? "visible" : "hidden";
       set(labels[place], { x: cx || 0, y: (cy || 0) + (isChosen(place) ? -r - 4 : 3.5), visibility: shown });
       const trail = paths[place];
       if (trail)
