@@ -41,6 +41,8 @@ def test_every_row_has_one_outcome(events, least):
 
 @given(EVENTS, st.data())
 def test_overlapping_pieces_add_up_to_the_whole(events, data):
+    # Two identical events, one in each file, cannot be told from one event in both.
+    events = list(dict.fromkeys(events))
     frame = event_frame(events)
     stop = data.draw(st.integers(1, len(events)))
     start = data.draw(st.integers(0, min(stop, len(events) - 1)))

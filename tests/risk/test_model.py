@@ -71,7 +71,7 @@ def test_planted_effects_are_found_and_risk_is_calibrated(simulated, run):
     assert metrics["observed_over_expected"] == pytest.approx(1, abs=0.15)
     assert run.tables["bands"].select(pl.col("predicted_per_1000").is_between("lower", "upper").mean()).item() > 0.7
     assert set(run.tables["importance"]["predictor"].head(3)) <= set(truth["planted_predictors"])
-    assert run.tables["importance"].height == 41
+    assert run.tables["importance"].height == 40  # The study's 41, less status.
     assert run.summary.startswith("Of 1,000 flagged purchases, about")
 
 
@@ -98,7 +98,8 @@ def test_with_no_signal_only_the_published_split_finds_one(tmp_path):
         [0.5] * 3, abs=0.07
     )
     assert checks(honest)["signal"].passed is False
-    assert models["forest"] > 0.65
+    assert published.tables["comparison"]["lower"][0] > models["forest, split by person"]
+    assert checks(published)["split"].passed is False
 
 
 def test_a_stored_model_scores_new_sales_privately(simulated, run, command, tmp_path):

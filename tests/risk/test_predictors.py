@@ -123,7 +123,7 @@ def test_predictors_equal_a_slow_calculation(study, seed):
     rows = sales.rows(named=True), deaths.rows(named=True)
     for sale, found in zip(rows[0], predictors_of(sales, deaths, study, False).rows(named=True), strict=True):
         expected = slow(sale, *rows)
-        assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-6)
+        assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
 @settings(max_examples=15)

@@ -123,7 +123,7 @@ def draft_study(files: Sequence[str | PathLike[str]], out: str | PathLike[str] =
         [line.split()[0] for line in lines if line.endswith('= ""')],
         [Path(path).name for path in tables if not kinds[path]],
     )
-    checks = [Check("blanks", False, f"Fill in {listing(blanks, 12)}.")] if blanks else []
+    checks = [Check("blanks", False, f"Fill in {listing(sorted(set(blanks)), 12)}.")] if blanks else []
     checks += (
         [Check("files", False, f"It is not clear what {listing(strange)} holds. Add it by hand.")] if strange else []
     )

@@ -137,6 +137,8 @@ def _database(spill: Path, workers: int | None) -> Iterator[Any]:
             connection.execute("SET enable_progress_bar = false; SET preserve_insertion_order = false")
             yield connection
     except Exception as error:
+        if "Query interrupted" in str(error):
+            raise KeyboardInterrupt from None
         raise InputError(
             f"Linkage failed ({type(error.__cause__ or error).__name__}). Check for free memory, and room in "
             f"{spill.parent}."
