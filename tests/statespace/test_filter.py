@@ -172,6 +172,8 @@ def test_boundaries_and_disagreement_fail_checks():
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_an_interrupt_stops_the_threads():
     ss.log_likelihood(linear, [0], TRUTH)
+    # A job started in the background ignores the signal, and this would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(1.0, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         ss.global_search(linear, np.zeros(500), iterations=1_000_000, workers=2)

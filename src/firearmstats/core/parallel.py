@@ -75,10 +75,9 @@ def cluster(scheduler: Any, shared: str | PathLike[str] = ".") -> Iterator[None]
     with ExitStack() as stack:
         stack.callback(_shared.reset, _shared.set(None if scheduler is None else Path(shared)))
         if isinstance(scheduler, str):
+            distributed = optional_module("distributed", "cluster")
             try:
-                scheduler = stack.enter_context(
-                    optional_module("distributed", "cluster").Client(scheduler, timeout=10, set_as_default=False)
-                )
+                scheduler = stack.enter_context(distributed.Client(scheduler, timeout=10, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(f"Cannot use the Dask scheduler at {scheduler}: {error}") from error
         stack.callback(_client.reset, _client.set(scheduler))
