@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 _INTRODUCTION = (
     "These pages were computed just now from the yearly totals of US public mass shootings that come with "
-    "firearmstats, and from simulated records. Each folder also holds the tables and charts. To analyse your "
+    "firearmstats, and from simulated records, in which suicide is made far commoner than it is. Each folder "
+    "also holds the tables and charts. To analyse your "
     "own file, run "
     "firearmstats trend FILE --out report."
 )

@@ -25,7 +25,7 @@ MODEL = (
     "predictor is shuffled, averaged over trees and scaled by its standard deviation. It shows what the model uses, "
     "not what causes suicide."
 )
-CREDIT = "The study's own records. ZIP code centres and counties: GeoNames, CC BY 4.0, through the zipcodes package."
+CREDIT = "ZIP code centres and counties: GeoNames, CC BY 4.0, through the zipcodes package."
 CAPTIONS = {
     "thresholds": "What flagging would find, among test purchases",
     "metrics": "Performance on the test people, with 95% intervals",
