@@ -76,6 +76,6 @@ def show(result: Result, output: Output) -> None:
         print(f"Wrote {write_report(result, output.out)}", file=sys.stderr)
     if output.json:
         # Escaped, so that no terminal's encoding can garble it.
-        print(re.sub(r"[^\x00-\x7e]+", lambda run: json.dumps(run[0])[1:-1], result.to_json()))
+        print(re.sub(r"[^\x00-\x7e]+", lambda letters: json.dumps(letters[0])[1:-1], result.to_json()))
     else:
         _print_text(result)

@@ -1,5 +1,7 @@
 """Array types, and the few operations on weights that every engine needs."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,6 +11,11 @@ Flags = NDArray[np.bool_]
 
 TAILS = (0.025, 0.975)
 NORMAL_95 = 1.959963984540054
+
+
+def ratio(top: ArrayLike, bottom: NDArray[Any]) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
 
 
 def floored_exp(logs: Floats) -> Floats:

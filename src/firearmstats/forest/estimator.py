@@ -20,7 +20,7 @@ from firearmstats.forest.fitting import Sampler, grow_forest, out_of_bag
 from firearmstats.forest.importance import permutation_importance
 from firearmstats.forest.shapley import shapley_values
 from firearmstats.forest.trees import Codes
-from firearmstats.forest.voting import count_votes
+from firearmstats.forest.voting import vote_shares
 
 MAX_TREES = 100_000
 
@@ -167,7 +167,7 @@ class BalancedForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
     def predict_proba(self, X: Any) -> Floats:
         codes = self._codes(X)
-        shares = count_votes(self.forest_, codes, self._workers) / len(self.forest_.roots)
+        shares = vote_shares(self.forest_, codes, self._workers)
         return np.column_stack([1 - shares, shares])
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from firearmstats.core.arrays import Flags, Floats, Integers
+from firearmstats.core.arrays import Flags, Floats, Integers, ratio
 from firearmstats.core.parallel import checkpoint, parallel_map, worker_count
 from firearmstats.core.seeds import stream
 from firearmstats.forest.growing import grow_tree
@@ -112,5 +112,4 @@ def out_of_bag(forest: Forest, codes: Codes, sampler: Sampler, workers: int | No
     votes, trees = np.sum(
         parallel_map(seen_by, _batches(len(forest.roots), min(worker_count(workers), 8)), workers, "threads"), axis=0
     )
-    others = len(forest.roots) - trees
-    return np.asarray((count_votes(forest, codes, workers) - votes) / np.where(others > 0, others, np.nan))
+    return ratio(count_votes(forest, codes, workers) - votes, len(forest.roots) - trees)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from firearmstats.core.arrays import Floats
 from firearmstats.core.kernels import bare_kernel
 from firearmstats.core.parallel import checkpoint, parallel_map, worker_count
 from firearmstats.forest.bitmaps import BLOCK, WORDS, Layout, Table, empty_table, lay_out, load_rows, run_tree
@@ -64,3 +65,7 @@ def count_votes(forest: Forest, codes: Codes, workers: int | None) -> NDArray[np
 
     parallel_map(vote, spans(len(codes), workers), workers, "threads")
     return votes
+
+
+def vote_shares(forest: Forest, codes: Codes, workers: int | None) -> Floats:
+    return count_votes(forest, codes, workers) / len(forest.roots)

@@ -1,29 +1,32 @@
 """Counties, tracts and ZIP codes as files spell them, and distances between points."""
 
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 import polars as pl
 
 from firearmstats.core.arrays import Floats, Integers
+from firearmstats.geography.bundled import bundled
 
 EARTH_KM = 6371.0088
+COUNTY_FROM_PARTS = pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3)
+TRACT_FROM_PARTS = COUNTY_FROM_PARTS + pl.col("tract").str.zfill(6)
+"""Some Census files give each part of a code its own column."""
 
 
 @cache
-def _bundled(name: str) -> pl.DataFrame:
-    return pl.read_parquet((files("firearmstats.geography") / "data" / f"{name}.parquet").read_bytes())
+def _table(name: str) -> pl.DataFrame:
+    return pl.read_parquet(bundled(f"{name}.parquet"))
 
 
 def zip_centres() -> pl.DataFrame:
     """`zip`, `latitude`, `longitude` and the main `county`."""
-    return _bundled("zip_codes")
+    return _table("zip_codes")
 
 
 def counties_of(state: str) -> pl.DataFrame:
     """`county`, a five-digit FIPS code, and `name`, for a state's postal code."""
-    return _bundled("counties").filter(state=state)
+    return _table("counties").filter(state=state)
 
 
 def county_key(name: pl.Expr) -> pl.Expr:

@@ -1,7 +1,6 @@
 """The state that holds a point."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import polars as pl
 import shapely
 
 from firearmstats.core.arrays import Floats
+from firearmstats.geography.bundled import bundled
 
 _SHORE = 0.0002
 """Degrees, or about 20 metres: a pier or a beach counts for its state, but not a town across a border river."""
@@ -16,7 +16,7 @@ _SHORE = 0.0002
 
 @cache
 def _outlines() -> tuple[pl.Series, Any, Any]:
-    table = pl.read_parquet((files("firearmstats.geography") / "data" / "state_outlines.parquet").read_bytes())
+    table = pl.read_parquet(bundled("state_outlines.parquet"))
     parts, owners = shapely.get_parts(shapely.from_wkt(table["wkt"].to_numpy()), return_index=True)
     shapely.prepare(parts)
     return table["state"].gather(owners), parts, shapely.bounds(parts) + np.array([-1, -1, 1, 1]) * _SHORE

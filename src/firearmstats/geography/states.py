@@ -20,6 +20,7 @@ STATES = {
 }  # fmt: skip
 """Names by postal code: the fifty in alphabetical order, then DC."""
 
+POSTAL_CODES = {name: code for code, name in STATES.items()}
 _NAMES = {key(spelling): name for code, name in STATES.items() for spelling in (code, name)} | {
     "washingtondc": "District of Columbia",
     "pr": "Puerto Rico",

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 from functools import cache, lru_cache
-from importlib.resources import files
 
 import polars as pl
 
+from firearmstats.geography.bundled import bundled
 from firearmstats.geography.states import STATES
 from firearmstats.tables.names import key
 
@@ -27,7 +27,7 @@ _SEPARATORS = re.compile(r"[/|;&+>\u2022\u2192\u2708\u27a1]|\s(?:-+|and|to|via|o
 @cache
 def _towns() -> tuple[dict[str, set[str]], dict[str, str]]:
     """The states that have a town of each name, and the state of each name that needs no other."""
-    table = pl.read_parquet((files("firearmstats.geography") / "data" / "towns.parquet").read_bytes())
+    table = pl.read_parquet(bundled("towns.parquet"))
     states = defaultdict(set)
     for town, state, _ in table.rows():
         states[town].add(state)

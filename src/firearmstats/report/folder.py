@@ -14,7 +14,8 @@ from firearmstats.tables.writing import csv_bytes
 def report_files(results: Sequence[Result]) -> dict[str, bytes]:
     """File contents by name. With several results, each has a numbered folder beside the one page."""
     sections = [(result, pictures(result)) for result in results]
-    files = {"report.html": report_html(sections).encode()}
+    # A lone result's own page takes the usual one's place.
+    files = {} if len(results) == 1 and results[0].page else {"report.html": report_html(sections).encode()}
     for position, (result, drawn) in enumerate(sections, start=1):
         folder = f"{position}-{result.provenance['analysis']}/" if len(results) > 1 else ""
         files[f"{folder}result.json"] = result.to_json().encode()

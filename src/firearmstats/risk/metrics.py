@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from firearmstats.core.arrays import TAILS, Flags, Floats, Integers
+from firearmstats.core.arrays import TAILS, Flags, Floats, Integers, ratio
 from firearmstats.core.seeds import stream
 
 _DRAWS, _BUCKETS, _LEVELS = 500, 2000, 1500
@@ -57,17 +57,14 @@ def rates_above(counts: Floats) -> dict[str, Floats]:
     false, true = counts[::-1].cumsum(axis=0)[::-1].T
     others, cases = counts.sum(axis=0)
 
-    def over(top: Floats, bottom: Floats) -> Floats:
-        return top / np.where(bottom > 0, bottom, np.nan)
-
     return {
         "sensitivity": true / cases,
         "specificity": 1 - false / others,
-        "ppv": over(true, true + false),
-        "npv": over(others - false, others + cases - true - false),
+        "ppv": ratio(true, true + false),
+        "npv": ratio(others - false, others + cases - true - false),
         "false_positive_rate": false / others,
         "youden": true / cases - false / others,
         "f1": 2 * true / (true + false + cases),
-        "flags_per_death": over(true + false, true),
+        "flags_per_death": ratio(true + false, true),
         "flagged_share": (true + false) / (others + cases),
     }

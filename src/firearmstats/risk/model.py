@@ -12,7 +12,7 @@ from firearmstats.core.arrays import Floats, Integers
 from firearmstats.core.stored import model_bytes, opened_model, require
 from firearmstats.forest.binning import Binning
 from firearmstats.forest.trees import MISSING, Forest, checked
-from firearmstats.forest.voting import count_votes
+from firearmstats.forest.voting import vote_shares
 
 MODEL_FORMAT = 1
 STEPS = 1000
@@ -37,7 +37,7 @@ class RiskModel:
 
     def scores(self, predictors: pl.DataFrame, workers: int | None) -> Floats:
         codes = self.binning.codes(predictors.select(self.names), workers)
-        return count_votes(self.forest, codes, workers) / len(self.forest.roots)
+        return vote_shares(self.forest, codes, workers)
 
     def to_bytes(self) -> bytes:
         facts = {name: getattr(self, name) for name in ("names", "thresholds", "horizon_days", "as_published")}

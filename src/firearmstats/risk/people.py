@@ -15,7 +15,7 @@ from firearmstats.risk.records import RawRecords
 from firearmstats.risk.suppression import alone, is_small, suppressed
 from firearmstats.risk.vault import Step, Vault
 from firearmstats.tables.reading import TableLike, read_table
-from firearmstats.tables.writing import csv_bytes
+from firearmstats.tables.writing import csv_bytes, editable_csv
 
 DECISIONS = "decisions.csv"
 _ANSWERS = dict.fromkeys(["yes", "y", "1", "true", "same", "match"], True) | dict.fromkeys(
@@ -125,7 +125,7 @@ def link_step(raw: RawRecords, vault: Vault, review: bool, workers: int | None) 
             person_key=keys.gather(doubtful["left"]),
             death_key=death_keys.gather(doubtful["right"]),
         )
-        vault.write({"review.csv": b"\xef\xbb\xbf" + csv_bytes(sheet)})
+        vault.write({"review.csv": editable_csv(sheet)})
     checks = list(matched.checks)
     if decisions.height < decided.height:
         checks.append(

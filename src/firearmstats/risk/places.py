@@ -9,9 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from firearmstats.core.errors import InputError
-from firearmstats.geography.counties import county_ids, nearest, tract_ids, zip_centres, zip_codes
-from firearmstats.risk.columns import by_role
-from firearmstats.risk.study import Study, tables_of
+from firearmstats.geography.counties import TRACT_FROM_PARTS, county_ids, nearest, tract_ids, zip_centres, zip_codes
+from firearmstats.risk.study import Study, cells_of
 from firearmstats.tables.files import decode, read_bytes
 from firearmstats.tables.numbers import to_numbers
 
@@ -59,9 +58,10 @@ def _replies(path: Path) -> pl.DataFrame:
     if not rows["match"].is_in(["Match", "No_Match", "Tie"]).any():
         raise InputError(f"{path.name} is not a reply of the Census batch geocoder. Save its reply unchanged.")
     point = pl.col("point").str.split_exact(",", 1).struct
-    tract = pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3) + pl.col("tract").str.zfill(6)
     return _points(
-        rows.filter(match="Match").select(sent=_key(pl.col("sent")), latitude=point[1], longitude=point[0], tract=tract)
+        rows.filter(match="Match").select(
+            sent=_key(pl.col("sent")), latitude=point[1], longitude=point[0], tract=TRACT_FROM_PARTS
+        )
     )
 
 
@@ -73,7 +73,7 @@ class Locator:
     def tracts(self) -> pl.DataFrame | None:
         if not (source := self.study.tracts):
             return None
-        cells = _points(pl.concat(by_role(table, "tracts", source.columns) for table in tables_of(source, "tracts")))
+        cells = _points(cells_of(source, "tracts"))
         return (
             cells.with_columns(tract_ids(pl.col("tract")))
             .drop_nulls()

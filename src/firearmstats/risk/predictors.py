@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from firearmstats.core import progress
-from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.arrays import Floats, Integers, ratio
 from firearmstats.geography.counties import counties_of
 from firearmstats.risk import references
 from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_SUICIDE
@@ -96,7 +96,7 @@ def county_context(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study) -> I
     placed, sales_placed = (1 if own["county"].count() > own.height / 2 else np.nan for own in (deaths, sales))
     suicides = (firearm + other) * placed
     grids = {
-        "county_firearm_share": firearm / np.where(suicides > 0, suicides, np.nan),
+        "county_firearm_share": ratio(firearm, suicides),
         "county_suicide_rate": 1e5 * suicides / counties.people(study),
         "county_sales": sold * sales_placed,
     }

@@ -17,7 +17,7 @@ from firearmstats.risk.codes import RACES, decoded
 from firearmstats.risk.columns import PLACE_ROLES, by_role, with_address
 from firearmstats.risk.linkage.identities import days, identities
 from firearmstats.risk.places import POINT, Locator
-from firearmstats.risk.study import Records, Study, table_at, tables_of
+from firearmstats.risk.study import Records, Study, cells_of, table_at
 from firearmstats.tables.numbers import UNKNOWN
 
 MAX_BYTES = 2**36
@@ -59,9 +59,7 @@ class RawRecords:
     def _dealers(self) -> pl.DataFrame | None:
         if not (source := self.study.dealers):
             return None
-        cells = pl.concat(
-            by_role(table, "dealers", source.columns) for table in tables_of(source, "dealers")
-        ).drop_nulls("id")
+        cells = cells_of(source, "dealers").drop_nulls("id")
         # A dealer listed at two places is at neither.
         return (
             self.locator.locate(cells)
@@ -102,8 +100,9 @@ class RawRecords:
             **{
                 prefix + name: place[name].cast(pl.Categorical)
                 for prefix, place in (("", home), ("dealer_", shop))
-                for name in ("tract", "county", "located_by")
+                for name in ("tract", "county")
             },
+            located_by=home["located_by"].cast(pl.Categorical),
         )
 
     def _death_facts(self, cells: pl.DataFrame) -> pl.DataFrame:

@@ -2,24 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import polars as pl
 
 from firearmstats.core.errors import InputError
-from firearmstats.geography.counties import county_ids, tract_ids
+from firearmstats.geography.counties import COUNTY_FROM_PARTS, TRACT_FROM_PARTS, county_ids, tract_ids
 from firearmstats.risk.codes import decoded
 from firearmstats.risk.columns import by_role, chosen_columns
-from firearmstats.risk.study import Source, Vintage, tables_of
+from firearmstats.risk.study import Source, Vintage, cells_of, tables_of
 from firearmstats.tables.names import key
 from firearmstats.tables.numbers import to_numbers
 
 MAX_CHARACTERISTICS = 100
 _ACS_MISSING = -222_222_222
 """The Census marks a missing estimate with this, or a number below it."""
-
-
-def _cells(source: Source, kind: str) -> pl.DataFrame:
-    return pl.concat(by_role(table, kind, source.columns) for table in tables_of(source, kind))
 
 
 def _decimal_commas(cells: pl.DataFrame) -> bool:
@@ -36,7 +33,7 @@ def _amounts(text: pl.Series, commas: bool) -> pl.Series:
 
 
 def _keyed(table: pl.DataFrame, source: Source, what: str) -> pl.DataFrame:
-    rows, name = table.drop_nulls("key").unique(maintain_order=True), source.file[0].replace("\\", "/").split("/")[-1]
+    rows, name = table.drop_nulls("key").unique(maintain_order=True), Path(source.file[0]).name
     if (
         rows.is_empty()
         or rows.select(pl.struct(pl.selectors.by_name("key", "year", require_all=False)).is_duplicated().any()).item()
@@ -54,7 +51,7 @@ def make_key(make: pl.Expr) -> pl.Expr:
 
 def inexpensive_makes(source: Vintage, state: str) -> pl.DataFrame:
     """Those whose median price is in the lowest quarter of all makes'."""
-    cells = _cells(source, "prices")
+    cells = cells_of(source, "prices")
     prices = pl.select(
         key=make_key(pl.lit(decoded(cells["make"], "make", source.codes.get("make", {})))),
         price=_amounts(cells["price"], _decimal_commas(cells)),
@@ -70,7 +67,7 @@ def inexpensive_makes(source: Vintage, state: str) -> pl.DataFrame:
 
 def rural_codes(source: Vintage, state: str) -> pl.DataFrame:
     """USDA's file for 2023 has a row for each attribute of a county."""
-    cells = _cells(source, "rural").filter(pl.col("attribute").str.contains("(?i)^rucc").fill_null(True))
+    cells = cells_of(source, "rural").filter(pl.col("attribute").str.contains("(?i)^rucc").fill_null(True))
     codes = pl.DataFrame({"key": county_ids(cells["county"], state), "rural": to_numbers(cells["code"])})
     return _keyed(codes.filter(pl.col("rural").is_between(0, 9)), source, "county")
 
@@ -78,8 +75,7 @@ def rural_codes(source: Vintage, state: str) -> pl.DataFrame:
 def _characteristics(source: Vintage) -> Iterator[pl.DataFrame]:
     for table in tables_of(source, "community"):
         roles, named = by_role(table, "community", source.columns), chosen_columns(table, "community", source.columns)
-        parts = pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3) + pl.col("tract").str.zfill(6)
-        ids = roles.select(key=pl.coalesce(tract_ids(pl.col("tract")), tract_ids(parts))).to_series()
+        ids = roles.select(key=pl.coalesce(tract_ids(pl.col("tract")), tract_ids(TRACT_FROM_PARTS))).to_series()
         cells, columns = table.cells.filter(ids.is_not_null()), {}
         commas = _decimal_commas(cells)
         for name in map(table.require, source.use) if source.use else cells.columns:
@@ -106,7 +102,7 @@ def populations(source: Source, state: str) -> pl.DataFrame:
     for table in tables_of(source, "population"):
         cells = by_role(table, "population", source.columns)
         whole = pl.when(pl.col("state").str.contains(r"^\d\d?$") & (pl.col("county").str.len_chars() <= 3)).then(
-            pl.col("state").str.zfill(2) + pl.col("county").str.zfill(3)
+            COUNTY_FROM_PARTS
         )
         ids = county_ids(cells.select(pl.coalesce(whole, "county")).to_series(), state)
         wide = [

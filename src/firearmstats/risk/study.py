@@ -17,7 +17,7 @@ import polars as pl
 from firearmstats.core.errors import InputError, require_choice
 from firearmstats.core.result import Input
 from firearmstats.core.writing import sha256
-from firearmstats.geography.states import STATES, state_name
+from firearmstats.geography.states import POSTAL_CODES, state_name
 from firearmstats.risk.codes import CLOSED, CODED
 from firearmstats.risk.columns import ROLES, by_role, header_score
 from firearmstats.risk.linkage.identities import days
@@ -94,6 +94,11 @@ def tables_of(source: Source, kind: str) -> Iterator[Table]:
     return (table_at(path, source, kind) for path in source.file)
 
 
+def cells_of(source: Source, kind: str) -> pl.DataFrame:
+    """All of a source's files, with a column for every role."""
+    return pl.concat(by_role(table, kind, source.columns) for table in tables_of(source, kind))
+
+
 def opening(path: Path, score: HeaderScore, sheet: str | None = None) -> Table:
     """The first rows, without reading a large text file to its end."""
     if path.suffix.lower() in (".csv", ".tsv", ".txt") and path.is_file():
@@ -155,10 +160,9 @@ def read_study(path: str | PathLike[str]) -> Study:
         raise InputError(
             f"{path} has a mistake: {str(error).replace('$.', '')}. Dates are written as 2015-10-06."
         ) from error
-    codes = {name: code for code, name in STATES.items()}
-    if (name := state_name(study.state)) not in codes:
+    if (name := state_name(study.state)) not in POSTAL_CODES:
         raise InputError(f'{path}: state must be that of the records, such as "CA".')
-    study.state = codes[name]
+    study.state = POSTAL_CODES[name]
     for kind, source in study.sources():
         source.file = matching(path.parent, source.file)
         if kind != "geocoded":

@@ -16,7 +16,7 @@ from firearmstats.core.seeds import new_seed, stream
 from firearmstats.forest.binning import Binning
 from firearmstats.forest.fitting import Sampler, grow_forest, out_of_bag
 from firearmstats.forest.trees import Codes, Forest
-from firearmstats.forest.voting import count_votes
+from firearmstats.forest.voting import vote_shares
 from firearmstats.risk.metrics import auc, rates_above
 from firearmstats.risk.model import STEPS, steps_of
 
@@ -71,7 +71,7 @@ class Data:
         )
 
     def scores(self, forest: Forest, rows: Flags) -> Floats:
-        return count_votes(forest, self.codes[rows], self.workers) / len(forest.roots)
+        return vote_shares(forest, self.codes[rows], self.workers)
 
     def thinned(self, rows: Flags) -> Flags:
         """Fewer people, at random. Rows with the outcome are spared, unless they too are many."""

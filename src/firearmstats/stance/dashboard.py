@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import re
-from importlib import resources
 from os import PathLike
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import msgspec
 import polars as pl
 
 from firearmstats.core.writing import write_file
+from firearmstats.geography.bundled import bundled
 from firearmstats.stance.labels import ANTI, NEUTRAL, PRO
 from firearmstats.stance.payload import Payload, read_payload
 from firearmstats.stance.sentences import FEW_POSTS
@@ -33,7 +33,7 @@ def dashboard_html(payload: Payload) -> str:
 
     modules = "".join((_PAGE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS.split())
     script = re.sub(r"^import [^;]+;\n|^export ", "", modules, flags=re.MULTILINE)
-    paths = json.loads((resources.files("firearmstats.geography") / "data" / "state_paths.json").read_bytes())
+    paths = json.loads(bundled("state_paths.json"))
     scored = {PRO, ANTI} <= {*payload.classes}
     embedded = msgspec.to_builtins(payload) | {
         "paths": paths,

@@ -14,7 +14,7 @@ import polars as pl
 from firearmstats.core.arrays import Integers
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check, Result
-from firearmstats.geography.states import STATES
+from firearmstats.geography.states import POSTAL_CODES
 from firearmstats.stance.correction import Correction
 from firearmstats.stance.tally import HOUR, Tally
 
@@ -83,7 +83,7 @@ def payload_of(
     lines: Mapping[str, list[str]],
     facts: pl.DataFrame,
 ) -> Payload:
-    clock, codes = tally.clock, {name: code for code, name in STATES.items()}
+    clock = tally.clock
     tables = {name: table for name, table in result.tables.items() if name in (*_SHOWN, "tags", "reaction_curves")}
     if "confusion" in tables:
         said = tables["confusion"].with_columns(predicted="taken for " + pl.col("predicted"))
@@ -102,7 +102,7 @@ def payload_of(
         classifiers=[
             Classifier(name, lines[name], *(part.tolist() for part in own)) for name, own in corrections.items()
         ],
-        states=[State(name, codes[name], people, owners) for name, people, owners in facts.rows()],
+        states=[State(name, POSTAL_CODES[name], people, owners) for name, people, owners in facts.rows()],
         minutes=_packed(clock.wall(starts) // 60_000),
         slots=_packed(clock.hour * 2 + clock.era_of(clock.starts)),
         cells=_packed(tally.cells),

@@ -22,7 +22,7 @@ from firearmstats.stance.labels import MAX_LABELS, gist
 from firearmstats.stance.post_tables import ID_PREFIX
 from firearmstats.stance.rules import RuleOptions, Rules
 from firearmstats.tables.times import to_time
-from firearmstats.tables.writing import csv_bytes
+from firearmstats.tables.writing import editable_csv
 
 _LEAST_ERA_SHARE = 0.3
 _LONGEST_CELL = 10_000
@@ -44,8 +44,7 @@ def audit_positions(after: NDArray[np.bool_], size: int, rng: np.random.Generato
 
 def _sheet_bytes(sheet: pl.DataFrame, suffix: str) -> bytes:
     if suffix == ".csv":
-        # The mark tells Excel that the file is UTF-8.
-        return b"\xef\xbb\xbf" + csv_bytes(sheet)
+        return editable_csv(sheet)
     import xlsxwriter
 
     with xlsxwriter.Workbook(buffer := io.BytesIO(), {"strings_to_formulas": False, "strings_to_urls": False}) as book:

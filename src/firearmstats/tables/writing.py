@@ -28,3 +28,8 @@ def writing_parquet() -> Iterator[None]:
 
 def csv_bytes(table: pl.DataFrame) -> bytes:
     return spreadsheet_safe(table).write_csv().encode()
+
+
+def editable_csv(table: pl.DataFrame) -> bytes:
+    """For a person to fill in. The mark tells Excel that the file is UTF-8."""
+    return b"\xef\xbb\xbf" + csv_bytes(table)

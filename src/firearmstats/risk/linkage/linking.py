@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ def _against_exact_join(left: pl.DataFrame, right: pl.DataFrame, pairs: pl.DataF
         ~(clash | (pl.col("alive") > pl.col("died")) if "died" in right.columns else clash).fill_null(False)
     )
     lost = exact.join(pairs.filter("linked"), on="left", how="anti").height
-    if lost <= max(0.05 * exact.height, 0):
+    if lost <= 0.05 * exact.height:
         return Check(
             "exact join", True, "Linkage keeps at least 95% of what an exact join on name and birth date finds."
         )
@@ -77,7 +77,7 @@ def match(
     found = find_candidates([left, right], spill, workers)
     if "died" in right.columns:
         late = left["alive"].gather(found.pairs["left"]) > right["died"].gather(found.pairs["right"])
-        found = type(found)(found.pairs.filter(~late.fill_null(False)), found.chance)
+        found = replace(found, pairs=found.pairs.filter(~late.fill_null(False)))
     weighed, sure = weigh(found, [left, right]), decisions.filter("same")
     pairs = (
         weighed.pairs.select("left", "right", "probability")
