@@ -79,6 +79,7 @@ def test_published_tables_hold_no_small_count(run, simulated):
     for name, table in run.tables.items():
         for column in {"deaths", "transactions", "people", "suicides", "others", "linked", "count"} & {*table.columns}:
             assert not table[column].is_between(1, 10).any(), name
+    assert set(run.tables["table1"]["feature"]).isdisjoint(run.tables["table1_means"]["feature"])
     edges = set(run.tables["bands"]["from_score"])
     assert {*run.tables["ventiles"]["from_score"], *run.tables["thresholds"].drop_nulls("ppv")["threshold"]} <= edges
     page = (simulated / "out" / "report.html").read_text()

@@ -113,7 +113,8 @@ def _levels(cohort: pl.DataFrame, names: list[str]) -> Iterator[tuple[str, pl.Ex
 
 def _means(cohort: pl.DataFrame, names: list[str], smallest: int) -> pl.DataFrame:
     rows = []
-    for name in (name for name in names if cohort[name].dtype.is_numeric()):
+    # Table 1 counts each rural code, and their mean and spread would give its hidden counts away.
+    for name in (name for name in names if cohort[name].dtype.is_numeric() and name != "rural"):
         row: list[object] = [name]
         for died in (True, False):
             known = cohort.select("person", pl.col(name).cast(pl.Float64), "outcome").filter(
