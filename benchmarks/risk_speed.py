@@ -16,14 +16,16 @@ from firearmstats.risk.study import read_study
 
 def link_accuracy(folder, out):
     """Precision, recall and women's recall, against the simulation's truth."""
-    raw, truth = RawRecords(read_study(folder / "study.toml")), pl.read_csv(folder / "true_links.csv")
+    truth = pl.read_csv(folder / "true_links.csv")
     sales, links = (
         pl.read_parquet(out / "private" / "steps" / "link" / f"frames.{name}.parquet") for name in ("sales", "links")
     )
-    found = links.join(sales.with_columns(raw.sales.people["purchaser_id"]).unique("person"), on="person")
-    right = found.select("purchaser_id", death_id=raw.deaths.people["id"].gather(found["death"])).join(
-        truth, on=["purchaser_id", "death_id"]
-    )
+    found = links.join(sales.with_row_index().join(links, on="person", how="semi").unique("person"), on="person")
+    with tempfile.TemporaryDirectory() as room:
+        raw = RawRecords(read_study(folder / "study.toml"), Path(room))
+        purchasers, deaths = raw.sales.people["purchaser_id"], raw.deaths.people["id"]
+    found = found.select(purchaser_id=purchasers.gather(found["index"]), death_id=deaths.gather(found["death"]))
+    right = found.join(truth, on=["purchaser_id", "death_id"])
     return right.height / links.height, right.height / truth.height, right["female"].sum() / truth["female"].sum()
 
 

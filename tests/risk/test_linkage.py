@@ -89,7 +89,7 @@ def test_simulated_links_are_right(simulated, run):
 
 @pytest.mark.parametrize("known", [0, 0.5])
 def test_sales_are_gathered_without_ids(simulated, tmp_path, known):
-    sales = RawRecords(read_study(simulated / "study.toml")).sales.people
+    sales = RawRecords(read_study(simulated / "study.toml"), tmp_path).sales.people.select(pl.all())
     hidden = sales.with_columns(
         pl.when(pl.Series(np.random.default_rng(0).random(sales.height) < known)).then("purchaser_id")
     )

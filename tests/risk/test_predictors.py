@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import firearmstats as fs
-from firearmstats.risk.predictors import outcomes_of, predictors_of
+from firearmstats.risk import predictors
+from firearmstats.risk.predictors import outcomes_of
 from firearmstats.risk.study import Records, Sales, Source, Study, Vintage
 from tests.risk.conftest import STUDY
 
@@ -80,6 +81,10 @@ def records(seed, size=120):
     return sales.sort("date"), deaths
 
 
+def predictors_of(*arguments):
+    return pl.DataFrame(list(predictors.predictors_of(*arguments)))
+
+
 def slow(sale, sales, deaths):
     day, month = sale["date"], sale["date"].replace(day=1)
     year_ago, row = (
@@ -106,9 +111,10 @@ def slow(sale, sales, deaths):
         )
         suicides = firearm + lately(deaths, county=county, cause="other suicide")
         people = {"06037": 500, "06001": 2000 if day.year > 2008 else 1000 if day.year > 2003 else None}.get(county)
-        row[f"{prefix}county_sales"] = lately(sales, county=county) / 12 if known else None
-        row[f"{prefix}county_firearm_share"] = firearm / suicides if known and suicides else None
-        row[f"{prefix}county_suicide_rate"] = 1e5 * suicides / people if known and people else None
+        sold, died = (2 * sum(lately(own, county=one) for one in COUNTIES[:2]) > lately(own) for own in (sales, deaths))
+        row[f"{prefix}county_sales"] = lately(sales, county=county) / 12 if known and sold else None
+        row[f"{prefix}county_firearm_share"] = firearm / suicides if known and died and suicides else None
+        row[f"{prefix}county_suicide_rate"] = 1e5 * suicides / people if known and died and people else None
         row[f"{prefix}rural"] = (
             {"06001": 3} if day.year >= 2008 else {"06001": 2, "06037": 1} if day.year >= 2003 else {}
         ).get(county)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from firearmstats.core.writing import require_free, scratch, sha256
 from firearmstats.risk import sentences
 from firearmstats.risk.cohort import cohort_step
 from firearmstats.risk.columns import by_role
+from firearmstats.risk.disk import SLICE
 from firearmstats.risk.places import upload_files, upload_rows
 from firearmstats.risk.records import RawRecords, dealer_cells
 from firearmstats.risk.study import Study, read_study, tables_of
@@ -38,21 +39,17 @@ class _Steps:
         return [self.study.state, self.study.smallest_cell, self.study.fingerprint("sales", "deaths")]
 
     def linked(self, review: bool = False) -> tuple[Step, Step, list[object]]:
-        """The records and link steps, and what they depend on. Identifiers are in memory only during this call."""
+        """The records and link steps, and what they depend on. Identifiers are kept only during this call."""
         from firearmstats.risk.people import link_step, records_step, stored_decisions
 
-        raw, places = (
-            RawRecords(self.study, self.workers),
-            [self._read, self.study.fingerprint("dealers", "tracts", "geocoded")],
-        )
-        records, decided = (
-            self.vault.step("records", places, lambda: records_step(raw, self.vault)),
-            [self._read, stored_decisions(self.vault).rows()],
-        )
-        linked = self.vault.step(
-            "link", decided, lambda: link_step(raw, self.vault, review, self.workers), again=review
-        )
-        return records, linked, [places, decided]
+        vault, decided = self.vault, stored_decisions(self.vault)
+        places = [self._read, self.study.fingerprint("dealers", "tracts", "geocoded")]
+        answers: list[object] = [self._read, decided.rows()]
+        with scratch(vault.folder) as room:
+            raw = RawRecords(self.study, room, self.workers)
+            records = vault.step("records", places, partial(records_step, raw, vault))
+            linked = vault.step("link", answers, partial(link_step, raw, vault, decided, review), again=review)
+        return records, linked, [places, answers]
 
     def cohort(self, as_published: bool) -> list[Step]:
         records, linked, earlier = self.linked()
@@ -62,8 +59,7 @@ class _Steps:
             self.study.horizon_days,
             self.study.fingerprint("population", "prices", "rural", "community"),
         ]
-        cohort = self.vault.step("predictors", depends, lambda: cohort_step(records, linked, self.study, as_published))
-        records.frames.clear()
+        cohort = self.vault.step("predictors", depends, partial(cohort_step, records, linked, self.study, as_published))
         revealing = any(check.name == "match rates" for check in cohort.checks)
         return [
             cohort,
@@ -185,7 +181,7 @@ def analyse_risk(
     read, _ = _checked(study, out), stream(seed)
     with opened_vault(out) as vault:
         steps = _Steps(read, vault, workers).cohort(as_published)
-        model = model_step(steps[0].frames.pop("cohort"), read, vault, as_published, seed, workers)
+        model = model_step(steps[0].frames["cohort"], read, vault, as_published, seed, workers)
     methods = (
         sentences.LINKAGE
         + sentences.COHORT
@@ -212,7 +208,7 @@ def score_sales(
         study: its sales must include the earlier ones, which give each person's history.
         since: score only the sales from this day on.
     """
-    from firearmstats.risk.model import RiskModel, steps_of
+    from firearmstats.risk.model import RiskModel
 
     stored, read = RiskModel.load(Path(model).expanduser()), read_study(study)
     start = read.sales.first if since is None else to_dates(pl.Series([str(since)]), "since").first_day[0]
@@ -227,14 +223,10 @@ def score_sales(
                 f"The model needs {listing(lacking)}, which this study does not give. Add the missing "
                 f"columns, tables or earlier years."
             )
-        steps = steps_of(scores := stored.scores(sales, workers))
-        flags = {
-            f"flag_{name.lower().replace(' ', '_').rstrip('%')}": steps >= step
-            for name, step in stored.thresholds.items()
-        }
-        sales.select("sale_key", "person_key", score=scores, risk=stored.risks[steps], **flags).write_csv(
-            room / "scores"
-        )
+        with (room / "scores").open("wb") as file:
+            stored.scored(sales.lazy().head(0).collect(), workers).write_csv(file)
+            for part in sales.iter_slices(SLICE):
+                stored.scored(part, workers).write_csv(file, include_header=False)
         vault.write({"scores.csv": room / "scores"})
     line = (
         f"Wrote scores to private/scores.csv. Each risk is that of firearm suicide within {stored.horizon_days} "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from firearmstats.core import progress
 from firearmstats.core.result import Check
 from firearmstats.core.wording import listing, plural
 from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_CAUSE, OTHER_SUICIDE
+from firearmstats.risk.disk import Frame, OnDisk, side_by_side, spilled
 from firearmstats.risk.predictors import NO_FOLLOW_UP, NOT_PREDICTORS, UNKNOWN_CAUSE, outcomes_of, predictors_of
 from firearmstats.risk.study import Study
 from firearmstats.risk.suppression import alone, is_small, suppressed
@@ -18,10 +20,10 @@ from firearmstats.risk.vault import Step
 from firearmstats.tables.dates import MONTHS
 
 _NEEDS = {
-    "category": ("a category column"),
-    "calibre": ("a calibre column"),
-    "gun_show": ("a gun_show column"),
-    "type": ("a type column"),
+    "category": "a category column",
+    "calibre": "a calibre column",
+    "gun_show": "a gun_show column",
+    "type": "a type column",
     "status": "a status that was known on the day",
     "sex": "a sex column",
     "race": "a race column",
@@ -63,7 +65,7 @@ def _flow(rows: pl.DataFrame, smallest: int) -> pl.DataFrame:
     )
 
 
-def _by_level(cohort: pl.DataFrame, name: str, level: pl.Expr, smallest: int) -> pl.DataFrame:
+def _by_level(cohort: Frame, name: str, level: pl.Expr, smallest: int) -> pl.DataFrame:
     died, person = pl.col("outcome"), pl.col("person")
     # Past a few thousand, all that matters of a count of people is that it is not small.
     counts = (
@@ -93,8 +95,8 @@ def _by_level(cohort: pl.DataFrame, name: str, level: pl.Expr, smallest: int) ->
     return suppressed(counts, ["dead", "living"], counts.columns[2:6], smallest).drop("dead", "living")
 
 
-def _levels(cohort: pl.DataFrame, names: list[str]) -> Iterator[tuple[str, pl.Expr]]:
-    yield from ((name, pl.col(name)) for name in names if not cohort[name].dtype.is_numeric())
+def _levels(cohort: Frame, names: list[str]) -> Iterator[tuple[str, pl.Expr]]:
+    yield from ((name, pl.col(name)) for name in names if not cohort.schema[name].is_numeric())
     if "rural" in names:
         yield "rural", pl.col("rural").cast(pl.Int8)
     if "distance_km" in names and cohort["distance_km"].count():
@@ -111,15 +113,14 @@ def _levels(cohort: pl.DataFrame, names: list[str]) -> Iterator[tuple[str, pl.Ex
         )
 
 
-def _means(cohort: pl.DataFrame, names: list[str], smallest: int) -> pl.DataFrame:
-    rows = []
+def _means(cohort: Frame, names: list[str], smallest: int) -> pl.DataFrame:
+    rows, people = [], cohort.select("person", "outcome")
     # Table 1 counts each rural code, and their mean and spread would give its hidden counts away.
-    for name in (name for name in names if cohort[name].dtype.is_numeric() and name != "rural"):
+    for name in (name for name in names if cohort.schema[name].is_numeric() and name != "rural"):
         row: list[object] = [name]
+        values = people.with_columns(cohort[name].cast(pl.Float64))
         for died in (True, False):
-            known = cohort.select("person", pl.col(name).cast(pl.Float64), "outcome").filter(
-                pl.col(name).is_not_null(), outcome=died
-            )
+            known = values.filter(pl.col(name).is_not_null(), outcome=died)
             row += (
                 [known[name].mean(), known[name].std()]
                 if known["person"].head(1000 * smallest).n_unique() >= smallest
@@ -134,15 +135,14 @@ def _means(cohort: pl.DataFrame, names: list[str], smallest: int) -> pl.DataFram
     )
 
 
-def _reach(
-    rows: pl.DataFrame, deaths: pl.DataFrame, links: pl.DataFrame, smallest: int
-) -> tuple[pl.DataFrame, list[str]]:
+def _reach(rows: Frame, deaths: Frame, links: pl.DataFrame, smallest: int) -> tuple[pl.DataFrame, list[str]]:
     """Firearm suicides by month of death, and a sentence on how many had bought a handgun."""
     cases = links.filter(pl.col("person").is_in(rows.filter("outcome")["person"].implode()))
-    row = pl.int_range(pl.len(), dtype=pl.Int32)
-    suicides = deaths.with_columns(
+    row = pl.col("index").cast(pl.Int32)
+    suicides = deaths.lazy().with_row_index().filter(cause=FIREARM_SUICIDE).collect()
+    suicides = suicides.with_columns(
         bought=row.is_in(links["death"].implode()), soon=row.is_in(cases["death"].implode())
-    ).filter(cause=FIREARM_SUICIDE)
+    )
     months = suicides.group_by(month=pl.col("date").dt.month()).agg(
         all_firearm_suicides=pl.len(), within_the_horizon=pl.sum("soon"), rest=(~pl.col("soon")).sum()
     )
@@ -160,7 +160,7 @@ def _reach(
     ] * bool(safe)
 
 
-def _described(cohort: pl.DataFrame, study: Study) -> str:
+def _described(cohort: Frame, study: Study) -> str:
     people, cases, smallest = cohort["person"].n_unique(), cohort.filter("outcome"), study.smallest_cell
     if people < smallest:
         return f"Fewer than {smallest} people have a sale with {study.horizon_days} days of follow-up."
@@ -184,19 +184,14 @@ def _described(cohort: pl.DataFrame, study: Study) -> str:
     )
 
 
-def cohort_step(records: Step, linked: Step, study: Study, as_published: bool) -> Step:
+def cohort_step(records: Step, linked: Step, study: Study, as_published: bool, room: Path) -> Step:
     """Gives `cohort`: every sale, with `NOT_PREDICTORS` and then the predictors."""
-    sales, deaths, links = (
-        records.frames["sales"].hstack(linked.frames["sales"]),
-        records.frames["deaths"],
-        linked.frames["links"],
-    )
-    predictors, smallest = predictors_of(sales, deaths, study, as_published), study.smallest_cell
-    names = [column.name for column in predictors if column.count()]
-    rows = sales.with_columns(
-        linked.frames["people"]["person_key"].gather(sales["person"]), *outcomes_of(sales, deaths, links, study)
-    )
-    rows = rows.select(NOT_PREDICTORS).hstack(predictors.select(names))
+    sales, deaths = side_by_side(records.frames["sales"], linked.frames["sales"]), records.frames["deaths"]
+    links, smallest = linked.frames["links"].select(pl.all()), study.smallest_cell
+    predictors = spilled((own for own in predictors_of(sales, deaths, study, as_published) if own.count()), room)
+    keys = spilled([linked.frames["people"]["person_key"].gather(sales["person"])], room)
+    known = side_by_side(sales, keys, spilled(outcomes_of(sales, deaths, links, study), room))
+    rows, names = side_by_side(OnDisk(known.lazy().select(NOT_PREDICTORS)), predictors), predictors.columns
     lacking = [f"{name} (needs {need})" for name, need in _NEEDS.items() if name not in names]
     lacking += (
         []
@@ -205,8 +200,11 @@ def cohort_step(records: Step, linked: Step, study: Study, as_published: bool) -
     )
     checks = [Check("predictors", None, f"Predictors left out: {listing(lacking, 20)}.")] if lacking else []
     with progress.step("Describing the cohort"):
-        cohort = rows.filter(pl.col("left_out").is_null()) if rows["left_out"].count() else rows
-        tables, lines = {"flow": _flow(rows, smallest)}, [_described(cohort, study)]
+        cohort = rows.filter(pl.col("left_out").is_null())
+        tables, lines = (
+            {"flow": _flow(rows.select("person", "left_out", "death"), smallest)},
+            [_described(cohort, study)],
+        )
         if cohort.filter("outcome")["person"].n_unique() >= smallest:
             tables["table1"] = pl.concat(
                 _by_level(cohort, name, level, smallest) for name, level in _levels(cohort, names)
@@ -214,15 +212,17 @@ def cohort_step(records: Step, linked: Step, study: Study, as_published: bool) -
             tables["table1_means"] = _means(cohort, names, smallest)
             tables["suicides_by_month"], reach = _reach(rows, deaths, links, smallest)
             lines += reach
-        ways = sales.group_by(pl.col("located_by").cast(pl.String).fill_null("not located")).agg(
-            percent=100 * pl.len() / sales.height, people=_PEOPLE
+        ways = (
+            sales.lazy()
+            .group_by(pl.col("located_by").cast(pl.String).fill_null("not located"))
+            .agg(percent=100 * pl.len() / sales.height, people=_PEOPLE)
+            .collect()
         )
         tables["located"] = suppressed(ways.sort("located_by"), ["people"], ["percent"], smallest).select(
             "located_by", pl.col("percent").round(1)
         )
     # The count of all purchasers, less the cohort's, must not be a small number.
-    outside = rows.group_by("person").agg(pl.col("left_out").is_not_null().all())["left_out"].sum()
-    if is_small(int(outside), smallest):
+    if is_small(linked.frames["people"].height - cohort["person"].n_unique(), smallest):
         checks.append(
             Check(
                 "match rates",

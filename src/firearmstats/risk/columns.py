@@ -67,9 +67,9 @@ _NAMED = "first_name last_name birth_date"
 REQUIRED = {
     "people": f"id {_NAMED}",
     "sales": f"date {_NAMED}",
-    "deaths": (f"date cause {_NAMED}"),
+    "deaths": f"date cause {_NAMED}",
     "dealers": "id",
-    "tracts": ("tract latitude longitude"),
+    "tracts": "tract latitude longitude",
     "population": "county",
     "prices": "make price",
     "rural": "county code",

@@ -12,6 +12,7 @@ from firearmstats.core.wording import number
 from firearmstats.forest.importance import permutation_importance
 from firearmstats.forest.shapley import shapley_values
 from firearmstats.forest.trees import Forest
+from firearmstats.risk.disk import Frame, rows_at
 from firearmstats.risk.training import Data
 
 _RELATED = {
@@ -45,16 +46,14 @@ def importance_tables(data: Data, forest: Forest, test: Flags) -> dict[str, pl.D
     return {name: part.sort("minority_scaled", descending=True, maintain_order=True) for name, part in parts.items()}
 
 
-def shap_tables(
-    data: Data, forest: Forest, predictors: pl.DataFrame, test: Flags, smallest: int
-) -> dict[str, pl.DataFrame]:
+def shap_tables(data: Data, forest: Forest, predictors: Frame, test: Flags, smallest: int) -> dict[str, pl.DataFrame]:
     """On a random sample of test purchases. A bin of few people is left out, and no bin's size is given."""
     rows = stream(data.seed, "shap").permutation(np.flatnonzero(test))[:_EXPLAINED]
     with progress.step("Computing SHAP values"):
         values, parts = shapley_values(forest, data.codes[rows], data.workers), []
-    sizes = np.abs(values).mean(axis=0)
+    sizes, explained = np.abs(values).mean(axis=0), rows_at(predictors, rows)
     for at in np.argsort(-sizes, kind="stable"):
-        column = predictors[:, int(at)].gather(rows)
+        column = explained[:, int(at)]
         numeric = column.dtype.is_numeric()
         level = (column.rank("average") * _BINS / (column.count() + 1)).floor() if numeric else column.cast(pl.String)
         own = pl.DataFrame(

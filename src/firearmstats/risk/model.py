@@ -39,6 +39,15 @@ class RiskModel:
         codes = self.binning.codes(predictors.select(self.names), workers)
         return vote_shares(self.forest, codes, workers)
 
+    def scored(self, sales: pl.DataFrame, workers: int | None) -> pl.DataFrame:
+        """Each sale's keys, score, risk and flags."""
+        steps = steps_of(scores := self.scores(sales, workers))
+        flags = {
+            f"flag_{name.lower().replace(' ', '_').rstrip('%')}": steps >= step
+            for name, step in self.thresholds.items()
+        }
+        return sales.select("sale_key", "person_key", score=scores, risk=self.risks[steps], **flags)
+
     def to_bytes(self) -> bytes:
         facts = {name: getattr(self, name) for name in ("names", "thresholds", "horizon_days", "as_published")}
         return model_bytes(

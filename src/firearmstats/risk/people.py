@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
 import polars as pl
 
 from firearmstats.core import progress
+from firearmstats.core.arrays import Integers
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
 from firearmstats.core.wording import listing
-from firearmstats.core.writing import scratch
+from firearmstats.risk.disk import Frame, OnDisk, rows_at, side_by_side, spilled
 from firearmstats.risk.linkage.identities import FIELDS
-from firearmstats.risk.linkage.linking import error_sentence, gather, is_doubtful, match
+from firearmstats.risk.linkage.linking import NO_DECISIONS, error_sentence, gather, is_doubtful, match
 from firearmstats.risk.records import RawRecords
 from firearmstats.risk.suppression import alone, is_small, suppressed
 from firearmstats.risk.vault import Step, Vault
@@ -71,61 +76,71 @@ def _rates(people: pl.DataFrame, smallest: int) -> pl.DataFrame:
     return pl.concat(parts)
 
 
-def link_step(raw: RawRecords, vault: Vault, review: bool, workers: int | None) -> Step:
+def _latest(sales: Frame, person: Integers, name: str) -> pl.Series:
+    """Each person's last known value, which is the likeliest to be on a death record."""
+    values = sales[name]
+    known, rows = np.flatnonzero(values.is_not_null().to_numpy()), np.full(person.max() + 1, -1)
+    np.maximum.at(rows, person[known], known)
+    return values.gather(pl.Series(rows).replace(-1, None))
+
+
+def _purchasers(sales: Frame, person: Integers, vault: Vault, room: Path) -> OnDisk:
+    """Who each person is, the days of their `first` purchase and of their last (`alive`), and their `person_key`."""
+
+    def columns() -> Iterator[pl.Series]:
+        yield from (_latest(sales, person, name) for name in FIELDS)
+        yield _latest(sales, person, "date").alias("alive")
+        # People are numbered in order of their first sale.
+        first = np.flatnonzero(np.diff(np.maximum.accumulate(person), prepend=-1))
+        yield sales["date"].gather(first).alias("first")
+        ids = _latest(sales, person, "purchaser_id")
+        ids = ids.fill_null("sale " + sales["id"].gather(first)) if ids.null_count() else ids
+        yield vault.keyed("p", ids).alias("person_key")
+
+    return spilled(columns(), room)
+
+
+def _positions(keys: pl.Series, wanted: pl.Series, side: str) -> pl.DataFrame:
+    found = keys.is_in(wanted.implode()).arg_true()
+    return pl.DataFrame({wanted.name: keys.gather(found), side: found.cast(pl.Int32)})
+
+
+def _review_sheet(pairs: pl.DataFrame, people: Frame, deaths: Frame, vault: Vault) -> pl.DataFrame:
+    doubtful = pairs.filter(is_doubtful(pl.col("probability")))
+    sides = {"purchaser": rows_at(people, doubtful["left"]), "death": rows_at(deaths, doubtful["right"])}
+    return doubtful.select(
+        same=pl.lit(None, pl.String),
+        probability=pl.col("probability").round(3),
+        linked="linked",
+        **{f"{name}_{side}": own[name] for name in FIELDS for side, own in sides.items()},
+        person_key=sides["purchaser"]["person_key"],
+        death_key=vault.keyed("d", sides["death"]["id"]),
+    )
+
+
+def link_step(raw: RawRecords, vault: Vault, decided: pl.DataFrame, review: bool, room: Path) -> Step:
     """Gives `sales` (each row's `person`), `people` (each one's key) and `links` (`person` and the row of the
     `death`)."""
     sales, deaths, smallest = raw.sales.people, raw.deaths.people, raw.study.smallest_cell
-    with scratch(vault.folder) as spill:
-        with progress.step("Gathering sales into people"):
-            person = pl.Series("person", gather(sales, spill, workers)).cast(pl.Int32)
-            # The latest that is known of someone is the likeliest to be on a death record.
-            rows = sales.select(
-                person,
-                *(
-                    pl.when(pl.col(name).is_not_null()).then(pl.int_range(pl.len(), dtype=pl.UInt32)).alias(name)
-                    for name in [*FIELDS, "purchaser_id", "date"]
-                ),
-            )
-            latest = rows.group_by("person").agg(pl.all().max(), first=pl.min("date")).sort("person")
-            people = pl.DataFrame([sales[name].gather(latest[name]) for name in FIELDS]).with_columns(
-                alive=sales["date"].gather(latest["date"]), first=sales["date"].gather(latest["first"])
-            )
-            keys = vault.keyed(
-                "p",
-                sales["purchaser_id"]
-                .gather(latest["purchaser_id"])
-                .fill_null("sale " + sales["id"].gather(latest["first"])),
-            )
-        decided = stored_decisions(vault)
-        death_keys = vault.keyed("d", deaths["id"] if decided.height or review else deaths["id"].clear())
-        places = [
-            own.to_frame(name).with_row_index(side).cast({side: pl.Int32})
-            for own, name, side in zip((keys, death_keys), _KEYS, ("left", "right"), strict=True)
-        ]
+    with progress.step("Gathering sales into people"):
+        person = gather(sales, room, raw.workers)
+        people = _purchasers(sales, person, vault, room)
+        frames: dict[str, Frame] = {"sales": spilled([pl.Series("person", person, pl.Int32)], room)}
+        del person
+    decisions = NO_DECISIONS
+    if decided.height:
         decisions = (
-            decided.join(places[0], on="person_key")
-            .join(places[1], on="death_key")
+            decided.join(_positions(people["person_key"], decided["person_key"], "left"), on="person_key")
+            .join(_positions(vault.keyed("d", deaths["id"]), decided["death_key"], "right"), on="death_key")
             .select("left", "right", "same")
             .sort("left", "right")
         )
-        matched = match(people, deaths.select(*FIELDS, died="date"), spill, workers, decisions)
+    ones, others = people.lazy().select(*FIELDS, "alive"), deaths.lazy().select(*FIELDS, died="date")
+    matched = match(OnDisk(ones), OnDisk(others), room, raw.workers, decisions)
     links = matched.pairs.filter("linked").select(person="left", death="right", probability="probability")
-    frames = {"sales": person.to_frame(), "people": keys.to_frame("person_key"), "links": links}
+    frames |= {"people": OnDisk(people.lazy().select("person_key")), "links": links}
     if review:
-        doubtful = matched.pairs.filter(is_doubtful(pl.col("probability")))
-        ones, others = people[doubtful["left"]], deaths[doubtful["right"]]
-        shown = {
-            f"{name}_{side}": own[name] for name in FIELDS for side, own in (("purchaser", ones), ("death", others))
-        }
-        sheet = doubtful.select(
-            same=pl.lit(None, pl.String),
-            probability=pl.col("probability").round(3),
-            linked="linked",
-            **shown,
-            person_key=keys.gather(doubtful["left"]),
-            death_key=death_keys.gather(doubtful["right"]),
-        )
-        vault.write({"review.csv": editable_csv(sheet)})
+        vault.write({"review.csv": editable_csv(_review_sheet(matched.pairs, people, deaths, vault))})
     checks = list(matched.checks)
     if decisions.height < decided.height:
         checks.append(
@@ -135,7 +150,7 @@ def link_step(raw: RawRecords, vault: Vault, review: bool, workers: int | None) 
                 "Some review decisions match no record. They belong to another folder's key, or to older files.",
             )
         )
-    people = people.with_columns(linked=pl.int_range(pl.len(), dtype=pl.Int32).is_in(links["person"].implode()))
+    linked = pl.int_range(pl.len(), dtype=pl.Int32).is_in(links["person"].implode())
     hidden = is_small(links.height, smallest) or is_small(people.height - links.height, smallest)
     line = (
         "Too few purchasers were linked to deaths, or left unlinked, to give numbers."
@@ -144,13 +159,18 @@ def link_step(raw: RawRecords, vault: Vault, review: bool, workers: int | None) 
     )
     return Step(
         frames,
-        {} if hidden else {"match_rates": _rates(people, smallest), "linkage_weights": matched.weights},
+        {}
+        if hidden
+        else {
+            "match_rates": _rates(people.select("sex", "first", linked=linked), smallest),
+            "linkage_weights": matched.weights,
+        },
         checks,
         [line],
     )
 
 
-def records_step(raw: RawRecords, vault: Vault) -> Step:
+def records_step(raw: RawRecords, vault: Vault, room: Path) -> Step:
     """Gives `sales` and `deaths` with no identifier, and `rows`, which accounts for every row."""
     reads, smallest = {"sales": raw.sales, "deaths": raw.deaths}, raw.study.smallest_cell
     counted = [
@@ -175,20 +195,21 @@ def records_step(raw: RawRecords, vault: Vault) -> Step:
     )
     checks = [Check("reading", not often, message)]
     for kind, source in (("sales", raw.study.sales), ("deaths", raw.study.deaths)):
-        dates = reads[kind].facts["date"].to_physical().to_numpy()
-        edges = pl.concat(
-            [pl.Series([source.first]).to_physical(), pl.Series(dates), pl.Series([source.through]).to_physical()]
-        )
+        facts = reads[kind].facts
+        days = facts.select(pl.col("date").unique().sort()).to_series()
+        edges = pl.concat([pl.Series([source.first]), days, pl.Series([source.through])]).to_physical()
         # Sales may stop early without harm, since no row then looks back on the gap.
         edges = edges[:-1] if kind == "sales" else edges
         # A gap that would usually hold fifty records is not chance.
-        if (gap := edges.diff().sort()[-1]) > max(31, 50 * (edges[-1] - edges[0]) / len(dates)):
+        if (gap := edges.diff().sort()[-1]) > max(31, 50 * (edges[-1] - edges[0]) / facts.height):
             raise InputError(
                 f"The {kind} have a gap of {gap} days between {source.first} and {source.through}, which "
                 f"would be read as no {kind}. Add the missing file, or correct the dates under [{kind}]."
             )
     with progress.step("Replacing ids"):
-        sales = raw.sales.facts.with_columns(sale_key=vault.keyed("s", raw.sales.people["id"]))
+        sales = side_by_side(
+            raw.sales.facts, spilled([vault.keyed("s", raw.sales.people["id"]).alias("sale_key")], room)
+        )
     hide = alone(pl.col("count"), pl.col("count"), smallest)
     tables = {
         "rows": rows.filter(pl.col("outcome") != "kept").with_columns(hide),

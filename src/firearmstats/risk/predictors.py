@@ -13,6 +13,7 @@ from firearmstats.core.arrays import Floats, Integers, ratio
 from firearmstats.geography.counties import counties_of
 from firearmstats.risk import references
 from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_SUICIDE
+from firearmstats.risk.disk import Frame, rows_at
 from firearmstats.risk.study import Records, Study, Vintage
 from firearmstats.tables.dates import MONTHS
 
@@ -22,10 +23,10 @@ NOT_PREDICTORS = ["sale_key", "person_key", "person", "date", "left_out", "outco
 _ADDRESSES = ("", "dealer_")
 
 
-def purchase_history(person: pl.Series, dates: pl.Series, start: date, as_published: bool) -> Iterator[pl.Series]:
+def purchase_history(sales: Frame, start: date, as_published: bool) -> Iterator[pl.Series]:
     """Purchases on earlier days. A window that the records' start cuts short is unknown, and then `purchases_seen`
     and `years_seen` say what is known."""
-    own = person.to_numpy().astype(np.int64) << 24
+    dates, own = sales["date"], sales["person"].to_numpy().astype(np.int64) << 24
     order = np.argsort(stamps := own + dates.to_physical().to_numpy(), kind="stable")
     stamps, own, counts = stamps[order], own[order], np.empty(len(own), np.float32)
     today = np.searchsorted(stamps, stamps)
@@ -43,25 +44,24 @@ def _months(dates: pl.Series) -> Integers:
     return np.asarray((dates.dt.year() * 12 + dates.dt.month() - 1).to_numpy(), np.int64)
 
 
+def _position(key: pl.Expr, keys: pl.Series) -> pl.Expr:
+    """Among distinct `keys`, or null."""
+    return key.cast(pl.String).cast(pl.Enum(keys), strict=False).to_physical()
+
+
 class _Counties:
     """Counts by county and month over the 12 months before each sale's. The last county is any other, or none."""
 
-    def __init__(self, sales: pl.DataFrame, state: str) -> None:
+    def __init__(self, sales: Frame, state: str) -> None:
         self.ids, months = counties_of(state)["county"], _months(sales["date"])
         self.first = int(months.min()) - 12
         self.month, self.shape = months - self.first, (len(self.ids) + 1, int(months.max()) - self.first + 1)
 
     def positions(self, county: pl.Series) -> Integers:
-        return np.asarray(
-            county.cast(pl.String)
-            .cast(pl.Enum(self.ids), strict=False)
-            .to_physical()
-            .cast(pl.Int64)
-            .fill_null(len(self.ids))
-            .to_numpy()
-        )
+        position = _position(pl.col(county.name), self.ids).cast(pl.Int64).fill_null(len(self.ids))
+        return np.asarray(county.to_frame().lazy().select(position).collect().to_series().to_numpy())
 
-    def year_before(self, events: pl.DataFrame, source: Records) -> Floats:
+    def year_before(self, events: Frame, source: Records) -> Floats:
         """NaN where the records do not cover all twelve months."""
         month = _months(events["date"]) - self.first
         inside = (month >= 0) & (month < self.shape[1])
@@ -85,20 +85,20 @@ class _Counties:
         return grid
 
 
-def county_context(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study) -> Iterator[pl.Series]:
+def county_context(sales: Frame, deaths: Frame, study: Study) -> Iterator[pl.Series]:
     counties = _Counties(sales, study.state)
-    sold = counties.year_before(sales.select("date", "county"), study.sales) / 12
-    yield pl.Series("state_sales", sold.sum(axis=0)[counties.month], nan_to_null=True)
+    sold, died = counties.year_before(sales, study.sales), counties.year_before(deaths, study.deaths)
+    yield pl.Series("state_sales", (sold.sum(axis=0) / 12)[counties.month], nan_to_null=True)
     firearm, other = (
         counties.year_before(deaths.filter(cause=cause), study.deaths) for cause in (FIREARM_SUICIDE, OTHER_SUICIDE)
     )
-    # If most records give no county, a county's count says little.
-    placed, sales_placed = (1 if own["county"].count() > own.height / 2 else np.nan for own in (deaths, sales))
-    suicides = (firearm + other) * placed
+    # Over months in which most records name none of the state's counties, a county's count says little.
+    sales_placed, deaths_placed = (np.where(own[-1] < own.sum(axis=0) / 2, 1, np.nan) for own in (sold, died))
+    suicides = (firearm + other) * deaths_placed
     grids = {
         "county_firearm_share": ratio(firearm, suicides),
         "county_suicide_rate": 1e5 * suicides / counties.people(study),
-        "county_sales": sold * sales_placed,
+        "county_sales": sold / 12 * sales_placed,
     }
     for prefix in _ADDRESSES:
         position = counties.positions(sales[f"{prefix}county"])
@@ -108,67 +108,54 @@ def county_context(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study) -> I
 
 
 def _as_known(
-    dates: pl.Series,
-    keys: dict[str, pl.Series],
+    sales: Frame,
+    keys: dict[str, pl.Expr],
     vintages: Sequence[Vintage],
     read: Callable[[Vintage, str], pl.DataFrame],
     state: str,
     as_published: bool,
 ) -> Iterator[pl.Series]:
     """Each value from the latest table that was known on the day and has that column."""
-    found: dict[str, pl.Series] = {}
+    found: dict[str, list[tuple[pl.Series, pl.Series, pl.Series]]] = {}
     for vintage in sorted(vintages, key=lambda one: one.known_from):
-        table, known = read(vintage, state).cast({pl.Float64: pl.Float32}), (dates >= vintage.known_from) | as_published
-        table = table.with_columns(pl.col(pl.String).cast(pl.Categorical))
-        for prefix, own in keys.items():
-            for column in (
-                own.cast(pl.Categorical)
-                .to_frame("key")
-                .join(table, on="key", how="left", maintain_order="left")
-                .drop("key")
-            ):
-                found[prefix + column.name] = pl.select(
-                    pl.when(known).then(column).otherwise(found.get(prefix + column.name))
-                ).to_series()
-    return (column.alias(name) for name, column in found.items())
+        table = read(vintage, state).cast({pl.Float64: pl.Float32})
+        known = (sales["date"] >= vintage.known_from) | as_published
+        for prefix, key in keys.items():
+            rows = sales.select(_position(key, table["key"])).to_series()
+            for column in table.drop("key").cast({pl.String: pl.Categorical}):
+                found.setdefault(prefix + column.name, []).append((known, column, rows))
+    for name, sources in found.items():
+        value = pl.lit(None)
+        for known, column, rows in sources:
+            value = pl.when(known).then(column.gather(rows)).otherwise(value)
+        yield pl.select(value.alias(name)).to_series()
 
 
-def predictors_of(sales: pl.DataFrame, deaths: pl.DataFrame, study: Study, as_published: bool) -> pl.DataFrame:
+def predictors_of(sales: Frame, deaths: Frame, study: Study, as_published: bool) -> Iterator[pl.Series]:
     """`sales` has each row's `person`. A predictor whose input is absent comes out all null, or not at all."""
-    own = [
-        "category",
-        "calibre",
-        "gun_show",
-        "type",
-        *["status"] * (as_published or study.sales.status_known_on_the_day),
+    status = ["status"] * (as_published or study.sales.status_known_on_the_day)
+    own = ["category", "calibre", "gun_show", "type", *status, "sex", "race", "born_in_state", "age", "distance_km"]
+    months = pl.Series("month", [name.title() for name in MONTHS], pl.Categorical)
+    counties, tracts = ({prefix: pl.col(prefix + name) for prefix in _ADDRESSES} for name in ("county", "tract"))
+    makes = {"": references.make_key(pl.col("make"))}
+    parts = [
+        (sales[name] for name in own),
+        [months.gather(sales["date"].dt.month() - 1)],
+        purchase_history(sales, study.sales.first, as_published),
+        county_context(sales, deaths, study),
+        _as_known(sales, makes, study.prices, references.inexpensive_makes, study.state, as_published),
+        _as_known(sales, counties, study.rural, references.rural_codes, study.state, as_published),
+        _as_known(sales, tracts, study.community, references.tract_characteristics, study.state, as_published),
     ]
-    columns = [*sales.select(*own, "sex", "race", "born_in_state", "age", "distance_km")]
-    columns.append(
-        pl.Series("month", [name.title() for name in MONTHS], pl.Categorical).gather(sales["date"].dt.month() - 1)
-    )
-    counties, tracts = ({prefix: sales[prefix + name] for prefix in _ADDRESSES} for name in ("county", "tract"))
-    makes = {"": sales.select(references.make_key(pl.col("make"))).to_series()}
-    with progress.step("Deriving predictors", 5) as advance:
-        parts: tuple[Callable[[], Iterator[pl.Series]], ...] = (
-            lambda: purchase_history(sales["person"], sales["date"], study.sales.first, as_published),
-            lambda: county_context(sales, deaths, study),
-            lambda: _as_known(
-                sales["date"], makes, study.prices, references.inexpensive_makes, study.state, as_published
-            ),
-            lambda: _as_known(sales["date"], counties, study.rural, references.rural_codes, study.state, as_published),
-            lambda: _as_known(
-                sales["date"], tracts, study.community, references.tract_characteristics, study.state, as_published
-            ),
-        )
+    with progress.step("Deriving predictors", len(parts)) as advance:
         for part in parts:
-            columns += [column.cast(pl.Float32) if column.dtype.is_numeric() else column for column in part()]
+            yield from (column.cast(pl.Float32) if column.dtype.is_numeric() else column for column in part)
             advance(1)
-    return pl.DataFrame(columns)
 
 
-def outcomes_of(sales: pl.DataFrame, deaths: pl.DataFrame, links: pl.DataFrame, study: Study) -> pl.DataFrame:
+def outcomes_of(sales: Frame, deaths: Frame, links: pl.DataFrame, study: Study) -> pl.DataFrame:
     """`death` is the cause of one within the horizon. `outcome` is null where `left_out` gives a reason."""
-    linked = deaths[links["death"]].select(links["person"], "cause", died="date")
+    linked = rows_at(deaths, links["death"]).select(links["person"], "cause", died="date")
     rows = sales.select("person", "date").join(linked, on="person", how="left", maintain_order="left")
     horizon = pl.col("date") + timedelta(study.horizon_days)
     within = pl.col("died").is_between(pl.col("date"), horizon).fill_null(False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from firearmstats.core.errors import InputError
@@ -15,22 +16,23 @@ from firearmstats.geography.counties import distances_km
 from firearmstats.geography.states import STATES, state_names
 from firearmstats.risk.codes import RACES, decoded
 from firearmstats.risk.columns import PLACE_ROLES, by_role, with_address
-from firearmstats.risk.linkage.identities import days, identities
+from firearmstats.risk.disk import SLICE, OnDisk, repeated, rows_at, saved, spilled
+from firearmstats.risk.linkage.identities import FIELDS, days, identities
 from firearmstats.risk.places import POINT, Locator
 from firearmstats.risk.study import Records, Study, cells_of, table_at
 from firearmstats.tables.numbers import UNKNOWN
 
 MAX_BYTES = 2**36
-_AT_ONCE, _BYTES_AT_ONCE = 500_000, 2**28
+_BYTES_AT_ONCE = 2**28
 
 
 @dataclass(frozen=True)
 class Read:
     """Both frames have the same rows, in order of date."""
 
-    people: pl.DataFrame
+    people: OnDisk
     """Identifiers, which go no further than linkage."""
-    facts: pl.DataFrame
+    facts: OnDisk
     left_out: Counter[str]
     unreadable: Counter[str]
 
@@ -49,11 +51,26 @@ def _true_ids(ids: pl.Expr) -> pl.Expr:
     return pl.when(~false).then(ids.str.replace(r"^(\d+)\.0$", "$1"))
 
 
-class RawRecords:
-    """Nothing is read until it is asked for."""
+def _in_order(rows: OnDisk) -> tuple[pl.Series, pl.DataFrame]:
+    """The positions of the rows by date, less exact repeats; and a new `id` for each `row` whose own is taken."""
+    shared = np.flatnonzero(repeated(rows.select(pl.col("id").hash()).to_series()))
+    suspects = rows_at(OnDisk(rows.lazy().select("id", "date", "copy")), shared).with_columns(row=shared)
+    first = pl.col("copy").is_null() | pl.col("copy").is_first_distinct()
+    turns = (
+        suspects.filter(first).sort("date", maintain_order=True).with_columns(turn=pl.int_range(pl.len()).over("id"))
+    )
+    order = np.argsort(rows["date"].to_physical().to_numpy(), kind="stable")
+    return (
+        pl.Series(order[~np.isin(order, suspects.filter(~first)["row"].to_numpy())], dtype=pl.UInt32),
+        turns.filter(pl.col("turn") > 0).select("row", id=pl.format("{}#{}", "id", "turn")),
+    )
 
-    def __init__(self, study: Study, workers: int | None = None) -> None:
-        self.study, self.locator, self.workers = study, Locator(study), workers
+
+class RawRecords:
+    """Nothing is read until it is asked for. What was read is kept in `room`."""
+
+    def __init__(self, study: Study, room: Path, workers: int | None = None) -> None:
+        self.study, self.locator, self.room, self.workers = study, Locator(study), room, workers
 
     @cached_property
     def _dealers(self) -> pl.DataFrame | None:
@@ -89,7 +106,6 @@ class RawRecords:
                 decoded(cells[role], role, codes.get(role, {})).cast(pl.Categorical)
                 for role in ("race", "category", "calibre", "make", "gun_show", "type", "status")
             ),
-            sex=people["sex"].cast(pl.Categorical),
             born_in_state=native.replace_strict({True: "yes", False: "no"}, return_dtype=pl.String).cast(
                 pl.Categorical
             ),
@@ -109,8 +125,8 @@ class RawRecords:
         cause = decoded(cells["cause"], "cause", self.study.deaths.codes.get("cause", {}))
         return pl.DataFrame([cause, self.locator.locate(cells, want_tract=False)["county"]]).cast(pl.Categorical)
 
-    def _read_file(self, kind: str, source: Records, path: str) -> tuple[list[Read], Counter[str]]:
-        """Slices of the rows that are kept, and why the others are not."""
+    def _read_file(self, kind: str, source: Records, path: str) -> tuple[list[Path], Counter[str], Counter[str]]:
+        """Slices of the rows that are kept, why the others are not, and what could not be read."""
         table = table_at(path, source, kind)
         name, whole, slices = table.origin.name, by_role(table, kind, source.columns), []
         whole = whole.with_columns(
@@ -123,7 +139,8 @@ class RawRecords:
             id=pl.col("id").fill_null(f"{name}:" + (pl.int_range(pl.len()) + table.first_row).cast(pl.String)),
         )
         kept, empty = whole.filter(pl.col("date").is_between(source.first, source.through)), int(whole["empty"].sum())
-        for cells in kept.iter_slices(_AT_ONCE):
+        unreadable = Counter[str]()
+        for cells in kept.iter_slices(SLICE):
             checkpoint()
             people, faults = identities(with_address(cells), name, source.codes.get("sex", {}), cells["date"])
             people = people.hstack(cells.select("id", "date", "copy", *["purchaser_id"] * (kind == "sales")))
@@ -133,9 +150,11 @@ class RawRecords:
             if kind == "sales":
                 located = int((facts["located_by"] == "coordinates").sum())
                 faults["unreadable latitude or longitude"] = cells["latitude"].count() - located
-            slices.append(Read(people, facts.with_columns(people["date"]), Counter(), faults))
+            slices.append(saved(people.hstack(facts), self.room))
+            unreadable.update(faults)
         undated, outside = whole["date"].null_count() - empty, whole["date"].count() - kept.height
-        return slices, Counter({"empty row": empty, "unreadable date": undated, "outside the dates covered": outside})
+        left_out = Counter({"empty row": empty, "unreadable date": undated, "outside the dates covered": outside})
+        return slices, left_out, unreadable
 
     def _read(self, kind: str, source: Records) -> Read:
         sizes = [Path(path).stat().st_size for path in source.file]
@@ -144,30 +163,25 @@ class RawRecords:
         # A file takes several times its size while it is read, so only a few small ones are read at once.
         threads = min(worker_count(self.workers), max(_BYTES_AT_ONCE // max(*sizes, 1), 1))
         files = parallel_map(partial(self._read_file, kind, source), source.file, threads, "threads", f"Reading {kind}")
-        slices = [one for own, _ in files for one in own]
-        who, what = [one.people for one in slices], [one.facts for one in slices]
-        left_out, unreadable = (
-            sum((counts for _, counts in files), Counter[str]()),
-            sum((one.unreadable for one in slices), Counter[str]()),
-        )
-        if not who:
+        slices = [path for own, _, _ in files for path in own]
+        left_out, unreadable = (sum((file[at] for file in files), Counter[str]()) for at in (1, 2))
+        if not slices:
             raise InputError(
                 f"No row of the {kind} has a date from {source.first} through {source.through}. Check [{kind}]."
             )
-        people = pl.concat(who)
-        order = (
-            people.select("date", "id", "copy")
-            .with_row_index()
-            .filter(pl.col("copy").is_null() | pl.col("copy").is_first_distinct())
+        rows = OnDisk.at(slices)
+        order, renamed = _in_order(rows)
+        left_out["repeated row"] = rows.height - len(order)
+        if renamed.height or len(order) < rows.height or not order.is_sorted():
+            ids = rows["id"].scatter(renamed["row"], renamed["id"])
+            rows = spilled(((ids if name == "id" else rows[name]).gather(order) for name in rows.columns), self.room)
+            for path in slices:
+                path.unlink()
+        private = [*FIELDS, "id", *["purchaser_id"] * (kind == "sales")]
+        facts = rows.lazy().select(
+            pl.exclude(*private, "copy"), *[pl.col("sex").cast(pl.Categorical)] * (kind == "sales")
         )
-        order = order.sort("date", maintain_order=True).with_columns(turn=pl.int_range(pl.len()).over("id"))
-        left_out["repeated row"] = people.height - order.height
-        ids = order.select(
-            pl.when(pl.col("turn") > 0).then(pl.format("{}#{}", "id", "turn")).otherwise("id").alias("id")
-        )
-        return Read(
-            people.drop("copy", "id")[order["index"]].hstack(ids), pl.concat(what)[order["index"]], left_out, unreadable
-        )
+        return Read(OnDisk(rows.lazy().select(*private, "date")), OnDisk(facts), left_out, unreadable)
 
     @cached_property
     def sales(self) -> Read:

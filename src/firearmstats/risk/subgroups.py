@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from firearmstats.core.arrays import Flags, Floats
+from firearmstats.risk.disk import Frame
 from firearmstats.risk.metrics import auc, interval, resampled_areas
 from firearmstats.risk.model import RiskModel, steps_of
 from firearmstats.risk.suppression import pooled, suppressed
@@ -38,13 +39,13 @@ def _groupings(columns: list[str]) -> Iterator[tuple[str, pl.Expr]]:
 
 
 def subgroup_table(
-    cohort: pl.DataFrame, test: Flags, scores: Floats, model: RiskModel, top_shown: bool, smallest: int, seed: int
+    cohort: Frame, test: Flags, scores: Floats, model: RiskModel, top_shown: bool, smallest: int, seed: int
 ) -> pl.DataFrame:
     """Training people's counts are guarded too, since they are the cohort's less these."""
     steps, parts, died = steps_of(scores), [], pl.col("outcome")
     top, person = pl.col("top"), pl.col("person")
     for name, level in _groupings(cohort.columns):
-        rows = cohort.select("person", "outcome", level=level, test=pl.Series(test))
+        rows = cohort.select("person", "outcome", level=level).with_columns(test=test)
         rows = rows.with_columns(level=pooled(pl.col("level"), pl.when(died & pl.col("test")).then(person), smallest))
         others = rows.filter(died, ~pl.col("test")).group_by("level").agg(trained=person.n_unique())
         rows = rows.filter("test").with_columns(

@@ -17,6 +17,7 @@ from firearmstats.forest.binning import Binning
 from firearmstats.forest.fitting import Sampler, grow_forest, out_of_bag
 from firearmstats.forest.trees import Codes, Forest
 from firearmstats.forest.voting import vote_shares
+from firearmstats.risk.disk import SLICE, Frame
 from firearmstats.risk.metrics import auc, rates_above
 from firearmstats.risk.model import STEPS, steps_of
 
@@ -52,10 +53,13 @@ class Data:
 
     @classmethod
     def of(
-        cls, predictors: pl.DataFrame, outcome: Flags, person: Integers, train: Flags, seed: int, workers: int | None
+        cls, predictors: Frame, outcome: Flags, person: Integers, train: Flags, seed: int, workers: int | None
     ) -> Data:
-        binning = Binning.of(predictors, np.flatnonzero(train)[Sampler(outcome[train], None, seed).balanced_rows()])
-        return cls(predictors.columns, binning, binning.codes(predictors, workers), outcome, person, seed, workers)
+        sample = np.flatnonzero(train)[Sampler(outcome[train], None, seed).balanced_rows()]
+        each = [Binning.of(predictors[name].to_frame(), sample) for name in predictors.columns]
+        binning = Binning(np.vstack([one.edges for one in each]), [one.levels[0] for one in each])
+        codes = np.concatenate([binning.codes(part, workers) for part in predictors.iter_slices(SLICE)])
+        return cls(predictors.columns, binning, codes, outcome, person, seed, workers)
 
     def grow(self, rows: Flags, trees: int, tries: int, without: str | None = None) -> tuple[Forest, Codes, Sampler]:
         codes, sampler = (

@@ -15,6 +15,7 @@ from firearmstats.core.result import Check
 from firearmstats.forest.fitting import out_of_bag
 from firearmstats.risk import sentences
 from firearmstats.risk.bands import band_tables
+from firearmstats.risk.disk import Frame, OnDisk
 from firearmstats.risk.explaining import importance_tables, shap_tables
 from firearmstats.risk.metrics import areas, interval, rates_above, resampled_areas
 from firearmstats.risk.model import STEPS, RiskModel, steps_of
@@ -121,12 +122,11 @@ def _checks(metrics: pl.DataFrame, thresholds: pl.DataFrame, as_published: bool)
         )
 
 
-def model_step(
-    sales: pl.DataFrame, study: Study, vault: Vault, as_published: bool, seed: int, workers: int | None
-) -> Step:
-    cohort, smallest = sales.drop("sale_key", "person_key").filter(pl.col("left_out").is_null()), study.smallest_cell
+def model_step(sales: Frame, study: Study, vault: Vault, as_published: bool, seed: int, workers: int | None) -> Step:
+    cohort, smallest = sales.filter(pl.col("left_out").is_null()), study.smallest_cell
     outcome, person = cohort["outcome"].to_numpy(), cohort["person"].to_numpy().astype(np.int64)
-    predictors = cohort.select(column for column in cohort if column.name not in NOT_PREDICTORS and column.count())
+    known = cohort.select(pl.exclude(NOT_PREDICTORS).count())
+    predictors = OnDisk(cohort.lazy().select(column.name for column in known if column.item()))
     fewest = max(FEWEST_CASES, 4 * smallest)
     if min(len(np.unique(person[outcome])), len(np.unique(person[~outcome][:100_000]))) < fewest:
         raise InputError(
@@ -137,7 +137,7 @@ def model_step(
     by_person = held_out(person, outcome, seed)
     test = held_out(np.arange(len(person)), outcome, seed) if as_published else by_person
     data, tables = Data.of(predictors, outcome, person, ~test, seed, workers), {}
-    size = PUBLISHED_TREES, min(PUBLISHED_TRIES, predictors.width)
+    size = PUBLISHED_TREES, min(PUBLISHED_TRIES, len(data.names))
     if not as_published:
         tables["tuning"] = tune(data, ~test)
         size = tables["tuning"].filter("chosen").select("trees", "predictors_per_split").row(0)

@@ -21,14 +21,14 @@ from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
 from firearmstats.core.version import VERSION
 from firearmstats.core.writing import explained, scratch, sha256, write_folder
-from firearmstats.tables.writing import writing_parquet
+from firearmstats.risk.disk import SLICE, Frame, OnDisk, saved
 
 
 @dataclass
 class Step:
     """What a step found. `frames` are private, and the rest can be published."""
 
-    frames: dict[str, pl.DataFrame] = field(default_factory=dict)
+    frames: dict[str, Frame] = field(default_factory=dict)
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
@@ -39,6 +39,16 @@ class _Receipt(msgspec.Struct):
     files: dict[str, str]
     checks: list[Check]
     lines: list[str]
+
+
+def _finished(folder: Path, fingerprint: str) -> _Receipt | None:
+    """A step's receipt, if it has this fingerprint and its files are whole."""
+    try:
+        receipt = msgspec.json.decode((folder / "done.json").read_bytes(), type=_Receipt)
+        whole = (sha256(folder / file) == digest for file, digest in receipt.files.items())
+        return receipt if receipt.fingerprint == fingerprint and all(whole) else None
+    except (OSError, msgspec.DecodeError):
+        return None
 
 
 class Vault:
@@ -61,7 +71,7 @@ class Vault:
         return pl.concat(
             [
                 pl.Series(dtype=pl.String),
-                *(pl.Series(list(map(digest, ids.slice(at, 500_000).to_list()))) for at in range(0, len(ids), 500_000)),
+                *(pl.Series(list(map(digest, ids.slice(at, SLICE).to_list()))) for at in range(0, len(ids), SLICE)),
             ]
         )
 
@@ -70,44 +80,34 @@ class Vault:
         for path in self.folder.rglob("*"):
             path.chmod(0o700 if path.is_dir() else 0o600)
 
-    def step(self, name: str, depends: Any, work: Callable[[], Step], again: bool = False) -> Step:
-        """What `work` gives, or what it gave before if nothing that it depends on has changed."""
-        folder, fingerprint = (
-            self.folder / "steps" / name,
-            sha256(msgspec.json.encode([VERSION, sha256(self._key), depends])),
-        )
-        try:
-            receipt = msgspec.json.decode((folder / "done.json").read_bytes(), type=_Receipt)
-            if (
-                not again
-                and receipt.fingerprint == fingerprint
-                and all(sha256(folder / file) == digest for file, digest in receipt.files.items())
-            ):
-                progress.say(f"The {name} step is up to date.")
-                frames, tables = (
-                    {
-                        file.split(".")[1]: pl.read_parquet(folder / file, glob=False)
-                        for file in receipt.files
-                        if file.startswith(part)
-                    }
-                    for part in ("frames", "tables")
+    def step(self, name: str, depends: Any, work: Callable[[Path], Step], again: bool = False) -> Step:
+        """What `work` gives, or what it gave before if nothing that it depends on has changed. It gets a folder for
+        working files."""
+        folder = self.folder / "steps" / name
+        fingerprint = sha256(msgspec.json.encode([VERSION, sha256(self._key), depends]))
+        if not again and (receipt := _finished(folder, fingerprint)):
+            progress.say(f"The {name} step is up to date.")
+        else:
+            with scratch(self.folder) as room:
+                done = work(room)
+                files: dict[str, bytes | Path] = {
+                    f"{part}.{title}.parquet": saved(frame.lazy(), room)
+                    for part, frames in (("frames", done.frames), ("tables", done.tables))
+                    for title, frame in frames.items()
+                }
+                receipt = _Receipt(
+                    fingerprint, {file: sha256(path) for file, path in files.items()}, done.checks, done.lines
                 )
-                return Step(frames, tables, receipt.checks, receipt.lines)
-        except (OSError, msgspec.DecodeError):
-            pass
-        done = work()
-        with scratch(self.folder) as room, writing_parquet():
-            files: dict[str, bytes | Path] = {}
-            for part, frames in (("frames", done.frames), ("tables", done.tables)):
-                for title, frame in frames.items():
-                    frame.write_parquet(path := room / f"{part}.{title}.parquet", compression="lz4")
-                    files[path.name] = path
-            receipt = _Receipt(
-                fingerprint, {file: sha256(path) for file, path in files.items()}, done.checks, done.lines
-            )
-            files["done.json"] = msgspec.json.encode(receipt)
-            self.write({f"steps/{name}/{file}": content for file, content in files.items()})
-        return done
+                files["done.json"] = msgspec.json.encode(receipt)
+                self.write({f"steps/{name}/{file}": content for file, content in files.items()})
+        step = Step(checks=receipt.checks, lines=receipt.lines)
+        for file in receipt.files:
+            (part, title, _), stored = file.split("."), OnDisk.at(folder / file)
+            if part == "frames":
+                step.frames[title] = stored
+            else:
+                step.tables[title] = stored.select(pl.all())
+        return step
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
@@ -21,6 +21,7 @@ from firearmstats.core.arrays import Floats
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import worker_count
 from firearmstats.core.seeds import stream
+from firearmstats.risk.disk import Frame, rows_at
 from firearmstats.risk.linkage.comparisons import COMPARISONS
 
 _FIRST, _LAST, _BORN = pl.col("first_name"), pl.col("last_name"), pl.col("birth_date")
@@ -103,14 +104,16 @@ def _keys(rungs: list[str]) -> dict[str, pl.Expr]:
     return {f"by_{rung.replace(' ', '_')}": reduce(xor, (hashed[name] for name in rung.split())) for rung in rungs}
 
 
-def _affordable(sides: list[pl.DataFrame]) -> list[str]:
+def _affordable(sides: Sequence[Frame]) -> list[str]:
     """The chosen rungs. Their cost is counted on a sample of the records."""
     rng, rungs, chosen = stream(0, "blocks"), [ladder.split(", ") for ladder in _LADDERS], []
-    samples = [side[np.sort(rng.permutation(len(side))[:_SAMPLED])] for side in sides]
-    scale = len(sides[0]) / len(samples[0]) * len(sides[-1]) / len(samples[-1])
+    samples = [rows_at(side, np.sort(rng.permutation(side.height)[:_SAMPLED])) for side in sides]
+    scale = sides[0].height / samples[0].height * sides[-1].height / samples[-1].height
     for ladder in rungs:
         for rung, *keys in zip(ladder, *(sample.select(**_keys(ladder)) for sample in samples), strict=True):
-            if _pairs([key.alias("key") for key in keys]) * scale <= max(400_000, sum(map(len, sides)) // 2):
+            if _pairs([key.alias("key") for key in keys]) * scale <= max(
+                400_000, sum(side.height for side in sides) // 2
+            ):
                 chosen += [rung] * all(key.count() for key in keys)
                 break
     return chosen
@@ -191,17 +194,17 @@ def _compare(
     return pairs.sort("left", "right")
 
 
-def find_candidates(sides: list[pl.DataFrame], spill: Path, workers: int | None) -> Candidates:
+def find_candidates(sides: Sequence[Frame], spill: Path, workers: int | None) -> Candidates:
     """Between two tables of identities, or within one."""
     with progress.step("Choosing pairs to compare"):
         rungs, rng = _affordable(sides), stream(0, "random pairs")
     with progress.step("Comparing records"):
-        size = min(_RANDOM_PAIRS, 4 * len(sides[0]) * len(sides[-1]))
-        drawn = [side[rng.integers(len(side), size=size)].lazy() for side in (sides[0], sides[-1])]
+        size = min(_RANDOM_PAIRS, 4 * sides[0].height * sides[-1].height)
+        drawn = [rows_at(side, rng.integers(side.height, size=size)).lazy() for side in (sides[0], sides[-1])]
         numbered = [_comparable(side, []).with_row_index("by_draw") for side in drawn]
         random, chance = _compare(numbered, None, 1, spill, workers), {}
         for field, (_, levels) in COMPARISONS.items():
             counts = np.bincount(random[field].to_numpy() + 1, minlength=len(levels) + 1)[1:] + 0.5
             chance[field] = counts / counts.sum()
         tables = [_comparable(side.lazy(), rungs) for side in sides]
-        return Candidates(_compare(tables, chance, max(map(len, sides)), spill, workers), chance)
+        return Candidates(_compare(tables, chance, max(side.height for side in sides), spill, workers), chance)

@@ -19,6 +19,7 @@ from firearmstats.core.result import Check, Input, Result, provenance
 from firearmstats.core.wording import plural
 from firearmstats.core.writing import scratch
 from firearmstats.risk.columns import read_roles, with_address
+from firearmstats.risk.disk import Frame, OnDisk, repeated, saved, side_by_side
 from firearmstats.risk.linkage.candidates import find_candidates
 from firearmstats.risk.linkage.identities import FIELDS, identities
 from firearmstats.risk.linkage.weighing import weigh
@@ -46,15 +47,30 @@ class Matched:
         )
 
 
-def _against_exact_join(left: pl.DataFrame, right: pl.DataFrame, pairs: pl.DataFrame) -> Check:
+def _hash(names: list[str]) -> pl.Expr:
+    return pl.struct(names).hash()
+
+
+def _against_exact_join(left: Frame, right: Frame, pairs: pl.DataFrame) -> Check:
     """Among millions, many strangers share a name and birth date. Other fields rightly part those, so they are not
     counted."""
     ones, others = (
-        side.with_row_index(name).cast({name: pl.Int32}).drop_nulls(_EXACT)
+        side.lazy()
+        .with_row_index(name)
+        .drop_nulls(_EXACT)
+        .select(
+            pl.col(name).cast(pl.Int32),
+            pl.selectors.by_name("alive", "died", require_all=False),
+            key=_hash(_EXACT),
+            initial=pl.when(pl.col("middle_name").is_not_null()).then(pl.col("middle_name").str.head(1).hash()),
+        )
+        .collect()
         for name, side in (("left", left), ("right", right))
     )
-    exact = ones.unique(_EXACT, keep="none").join(others.unique(_EXACT, keep="none"), on=_EXACT)
-    clash = pl.col("middle_name").str.head(1) != pl.col("middle_name_right").str.head(1)
+    ones, others = (side.filter(~repeated(side["key"])) for side in (ones, others))
+    both = repeated(pl.concat([ones["key"], others["key"]]))
+    exact = ones.filter(both[: ones.height]).join(others.filter(both[ones.height :]), on="key")
+    clash = pl.col("initial") != pl.col("initial_right")
     exact = exact.filter(
         ~(clash | (pl.col("alive") > pl.col("died")) if "died" in right.columns else clash).fill_null(False)
     )
@@ -71,7 +87,7 @@ def _against_exact_join(left: pl.DataFrame, right: pl.DataFrame, pairs: pl.DataF
 
 
 def match(
-    left: pl.DataFrame, right: pl.DataFrame, spill: Path, workers: int | None, decisions: pl.DataFrame = NO_DECISIONS
+    left: Frame, right: Frame, spill: Path, workers: int | None, decisions: pl.DataFrame = NO_DECISIONS
 ) -> Matched:
     """One to one. If `left` has `alive` and `right` has `died`, nobody is linked to an earlier death."""
     found = find_candidates([left, right], spill, workers)
@@ -99,20 +115,25 @@ def match(
     return Matched(pairs, weighed.weights, [weighed.check, _against_exact_join(left, right, pairs)])
 
 
-def gather(records: pl.DataFrame, spill: Path, workers: int | None) -> Integers:
+def _first_alike(values: pl.Series) -> Integers:
+    """For each row, the position of the first that has its value. A null is like no other."""
+    rows = values.to_frame("value").lazy().with_row_index()
+    first = pl.when(pl.col("value").is_not_null()).then(pl.min("index").over("value")).otherwise("index")
+    return np.asarray(rows.select(first).collect().to_series().to_numpy())
+
+
+def gather(records: Frame, spill: Path, workers: int | None) -> Integers:
     """Number each record's person, in order of first appearance. Two different `purchaser_id`s are never joined."""
-    records, row = records.with_row_index(), pl.col("index").cast(pl.Int64)
-    first = records.select(row.min().over("purchaser_id")).to_series().to_numpy()
-    if records["purchaser_id"].null_count():
+    has_id, first = pl.col("purchaser_id").is_not_null(), _first_alike(records["purchaser_id"])
+    if not records.select(has_id.all()).item():
         # Records that agree in everything are one person, if that is enough to tell.
-        enough = pl.all_horizontal(pl.col(_EXACT).is_not_null()) | pl.col("purchaser_id").is_not_null()
-        twin = (
-            records.select(pl.when(enough).then(row.min().over("purchaser_id", *FIELDS)).otherwise(row))
-            .to_series()
-            .to_numpy()
-        )
-        kept, own = np.unique(twin, return_inverse=True)
-        units, known = records[kept], records["purchaser_id"].is_not_null().to_numpy()[kept]
+        enough = pl.all_horizontal(pl.col(_EXACT).is_not_null()) | has_id
+        twin = _first_alike(records.select(pl.when(enough).then(_hash(["purchaser_id", *FIELDS]))).to_series())
+        distinct = twin == np.arange(len(twin))
+        kept, own = np.flatnonzero(distinct), (distinct.cumsum(dtype=np.int32) - 1)[twin]
+        rows = side_by_side(records, pl.DataFrame({"distinct": distinct})).lazy().filter("distinct")
+        units = OnDisk.at(saved(rows.select(*FIELDS, known=has_id), spill))
+        known = units["known"].to_numpy()
         pairs = weigh(find_candidates([units], spill, workers), [units]).pairs.filter(pl.col("probability") >= SURE)
         ends = pairs.sort("probability", maintain_order=True).select("left", "right").to_numpy()
         loose, half = ends[~known[ends].any(axis=1)], ends[known[ends].sum(axis=1) == 1]
@@ -120,13 +141,7 @@ def gather(records: pl.DataFrame, spill: Path, workers: int | None) -> Integers:
         names = kept[np.unique(group, return_index=True)[1]]
         names[group[known]] = first[kept[known]]
         names[group[half[~known[half]]]] = first[kept[half[known[half]]]]
-        first = (
-            pl.DataFrame({"name": names[group][own]})
-            .with_row_index()
-            .select(row.min().over("name"))
-            .to_series()
-            .to_numpy()
-        )
+        first = _first_alike(pl.Series(names[group][own]))
     return np.asarray((np.cumsum(first == np.arange(len(first))) - 1)[first])
 
 

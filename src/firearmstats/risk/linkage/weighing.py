@@ -7,14 +7,17 @@ share its probability, by belief propagation (Williams and Lau 2014).
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from firearmstats.core.arrays import Floats, Integers
 from firearmstats.core.result import Check
 from firearmstats.core.wording import listing
+from firearmstats.risk.disk import Frame
 from firearmstats.risk.linkage.candidates import Candidates
 from firearmstats.risk.linkage.comparisons import COMPARISONS
 
@@ -31,18 +34,22 @@ class Weighed:
     check: Check
 
 
-def _by_chance(field: str, found: Candidates, sides: list[pl.DataFrame]) -> Floats:
+def _occurrences(values: NDArray[np.uint64], ordered: NDArray[np.uint64]) -> Integers:
+    distinct, own = np.unique(values, return_inverse=True)
+    return (np.searchsorted(ordered, distinct, "right") - np.searchsorted(ordered, distinct))[own]
+
+
+def _by_chance(field: str, found: Candidates, sides: Sequence[Frame]) -> Floats:
     """How often strangers would agree as well as each pair does. A common value makes that likelier."""
     level = found.pairs[field].to_numpy()
     usual = np.r_[found.chance[field], 1][level]
     if field == "sex":
         return np.asarray(usual)
-    values = pl.concat([side[field] for side in sides])
-    known = max(values.count(), 1)
-    counts = values.to_frame("value").select(pl.len().over("value")).to_series().to_numpy()
+    hashes = [side.select(pl.col(field).hash()).to_series().to_numpy() for side in sides]
+    known, ordered = max(sum(side.select(pl.col(field).count()).item() for side in sides), 1), np.concatenate(hashes)
+    ordered.sort()
     left, right = (
-        counts[found.pairs["left"].to_numpy()],
-        counts[len(values) - len(sides[-1]) :][found.pairs["right"].to_numpy()],
+        _occurrences(hashes[side][found.pairs[end].to_numpy()], ordered) for side, end in ((0, "left"), (-1, "right"))
     )
     # The pair's own two records say nothing of how common the value is. The mean over all values stands in for them.
     common = (np.maximum(left, right) - 1 - (level == 0) + min(1, found.chance[field][0] * known) + 0.05) / known
@@ -58,8 +65,8 @@ def _shared_out(odds: Floats, left: Integers, right: Integers, room: Floats) -> 
     return offers * room / (1 + offers * room), room
 
 
-def weigh(found: Candidates, sides: list[pl.DataFrame]) -> Weighed:
-    sizes = np.array([len(sides[0]), len(sides[-1])], float)
+def weigh(found: Candidates, sides: Sequence[Frame]) -> Weighed:
+    sizes = np.array([sides[0].height, sides[-1].height], float)
     priors = {field: np.array([level.same for level in own.levels]) for field, own in COMPARISONS.items()}
     evidence, kinship = np.zeros(found.pairs.height), np.zeros(found.pairs.height)
     for field, own in COMPARISONS.items():
@@ -74,7 +81,7 @@ def weigh(found: Candidates, sides: list[pl.DataFrame]) -> Weighed:
     pairs, evidence, kinship = found.pairs.filter(hopeful), evidence[hopeful], np.exp(kinship[hopeful])
     left, right = pairs["left"].to_numpy().astype(np.int64), pairs["right"].to_numpy().astype(np.int64)
     # Women change their surnames more often, so theirs are weighed apart.
-    women = (sides[0]["sex"] == "female").fill_null(False).to_numpy()[left]
+    women = sides[0].select(pl.col("sex").eq_missing("female")).to_series().to_numpy()[left]
     cells = {
         field: pairs[field].to_numpy() + 1 + (len(priors[field]) + 1) * (women & (field == "last_name"))
         for field in priors

@@ -1,0 +1,90 @@
+"""Tables that stay on disk, so that only the columns in use are in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+import numpy as np
+import polars as pl
+
+from firearmstats.core.arrays import Flags
+from firearmstats.tables.writing import writing_parquet
+
+SLICE = 500_000
+"""Rows to work on at once."""
+
+
+@dataclass(frozen=True)
+class OnDisk:
+    """The few methods of a Polars frame that the steps need. Each call reads the disk again."""
+
+    scan: pl.LazyFrame
+
+    @classmethod
+    def at(cls, paths: Path | list[Path]) -> OnDisk:
+        return cls(pl.scan_parquet(paths, glob=False, hive_partitioning=False))
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return self.scan.collect_schema()
+
+    @property
+    def columns(self) -> list[str]:
+        return self.schema.names()
+
+    @cached_property
+    def height(self) -> int:
+        return int(self.select(pl.len()).item())
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self.select(pl.selectors.by_name(name)).to_series()
+
+    def lazy(self) -> pl.LazyFrame:
+        return self.scan
+
+    def select(self, *expressions: Any, **named: Any) -> pl.DataFrame:
+        return self.scan.select(*expressions, **named).collect()
+
+    def filter(self, *conditions: Any, **equal: Any) -> OnDisk:
+        return OnDisk(self.scan.filter(*conditions, **equal))
+
+    def iter_slices(self, rows: int) -> Iterator[pl.DataFrame]:
+        return self.scan.collect_batches(chunk_size=rows)
+
+
+Frame: TypeAlias = pl.DataFrame | OnDisk
+
+
+def saved(table: pl.DataFrame | pl.LazyFrame, room: Path) -> Path:
+    """A new Parquet file in `room`."""
+    with writing_parquet():
+        table.lazy().sink_parquet(path := room / uuid4().hex, compression="lz4", statistics=False)
+    return path
+
+
+def side_by_side(*frames: Frame) -> OnDisk:
+    return OnDisk(pl.concat([frame.lazy() for frame in frames], how="horizontal"))
+
+
+def spilled(columns: Iterable[pl.Series], room: Path) -> OnDisk:
+    """Each column is written before the next is made."""
+    return side_by_side(*(OnDisk.at(saved(column.to_frame(), room)) for column in columns))
+
+
+def rows_at(frame: Frame, positions: Any) -> pl.DataFrame:
+    wanted, order = np.unique(positions, return_inverse=True)
+    rows = (
+        frame.lazy().with_row_index("_row").filter(pl.col("_row").is_in(pl.Series(wanted, dtype=pl.UInt32).implode()))
+    )
+    return rows.drop("_row").collect()[order]
+
+
+def repeated(hashes: pl.Series) -> Flags:
+    """Which values stand more than once. On tens of millions, a sort takes far less memory than a hash table."""
+    ordered = np.sort(hashes.to_numpy())
+    return np.asarray(hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode()).to_numpy())
