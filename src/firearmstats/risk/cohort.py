@@ -12,7 +12,7 @@ from firearmstats.core import progress
 from firearmstats.core.result import Check
 from firearmstats.core.wording import listing, plural
 from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_CAUSE, OTHER_SUICIDE
-from firearmstats.risk.disk import Frame, OnDisk, side_by_side, spilled
+from firearmstats.risk.disk import Frame, side_by_side, spilled
 from firearmstats.risk.predictors import NO_FOLLOW_UP, NOT_PREDICTORS, UNKNOWN_CAUSE, outcomes_of, predictors_of
 from firearmstats.risk.study import Study
 from firearmstats.risk.suppression import alone, is_small, suppressed
@@ -188,10 +188,16 @@ def cohort_step(records: Step, linked: Step, study: Study, as_published: bool, r
     """Gives `cohort`: every sale, with `NOT_PREDICTORS` and then the predictors."""
     sales, deaths = side_by_side(records.frames["sales"], linked.frames["sales"]), records.frames["deaths"]
     links, smallest = linked.frames["links"].select(pl.all()), study.smallest_cell
-    predictors = spilled((own for own in predictors_of(sales, deaths, study, as_published) if own.count()), room)
-    keys = spilled([linked.frames["people"]["person_key"].gather(sales["person"])], room)
-    known = side_by_side(sales, keys, spilled(outcomes_of(sales, deaths, links, study), room))
-    rows, names = side_by_side(OnDisk(known.lazy().select(NOT_PREDICTORS)), predictors), predictors.columns
+
+    def columns() -> Iterator[pl.Series]:
+        yield sales["sale_key"]
+        yield linked.frames["people"]["person_key"].gather(sales["person"])
+        yield from sales.select("person", "date")
+        yield from outcomes_of(sales, deaths, links, study).select("left_out", "outcome", "death")
+        yield from (column for column in predictors_of(sales, deaths, study, as_published) if column.count())
+
+    rows = spilled(columns(), room)
+    names = [name for name in rows.columns if name not in NOT_PREDICTORS]
     lacking = [f"{name} (needs {need})" for name, need in _NEEDS.items() if name not in names]
     lacking += (
         []

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from firearmstats.core.arrays import Flags
+from firearmstats.core.writing import scratch
 from firearmstats.tables.writing import writing_parquet
 
 SLICE = 500_000
@@ -60,7 +61,7 @@ class OnDisk:
 Frame: TypeAlias = pl.DataFrame | OnDisk
 
 
-def saved(table: pl.DataFrame | pl.LazyFrame, room: Path) -> Path:
+def saved(table: Frame | pl.LazyFrame, room: Path) -> Path:
     """A new Parquet file in `room`."""
     with writing_parquet():
         table.lazy().sink_parquet(path := room / uuid4().hex, compression="lz4", statistics=False)
@@ -68,12 +69,14 @@ def saved(table: pl.DataFrame | pl.LazyFrame, room: Path) -> Path:
 
 
 def side_by_side(*frames: Frame) -> OnDisk:
+    """For a few frames only: to read one column, Polars reads some of each."""
     return OnDisk(pl.concat([frame.lazy() for frame in frames], how="horizontal"))
 
 
 def spilled(columns: Iterable[pl.Series], room: Path) -> OnDisk:
-    """Each column is written before the next is made."""
-    return side_by_side(*(OnDisk.at(saved(column.to_frame(), room)) for column in columns))
+    """One table, of which each column is written before the next is made."""
+    with scratch(room) as parts:
+        return OnDisk.at(saved(side_by_side(*(OnDisk.at(saved(own.to_frame(), parts)) for own in columns)), room))
 
 
 def rows_at(frame: Frame, positions: Any) -> pl.DataFrame:

@@ -164,7 +164,8 @@ class RawRecords:
         threads = min(worker_count(self.workers), max(_BYTES_AT_ONCE // max(*sizes, 1), 1))
         files = parallel_map(partial(self._read_file, kind, source), source.file, threads, "threads", f"Reading {kind}")
         slices = [path for own, _, _ in files for path in own]
-        left_out, unreadable = (sum((file[at] for file in files), Counter[str]()) for at in (1, 2))
+        left_out = sum((own for _, own, _ in files), Counter[str]())
+        unreadable = sum((own for _, _, own in files), Counter[str]())
         if not slices:
             raise InputError(
                 f"No row of the {kind} has a date from {source.first} through {source.through}. Check [{kind}]."

@@ -91,7 +91,7 @@ class Vault:
             with scratch(self.folder) as room:
                 done = work(room)
                 files: dict[str, bytes | Path] = {
-                    f"{part}.{title}.parquet": saved(frame.lazy(), room)
+                    f"{part}.{title}.parquet": saved(frame, room)
                     for part, frames in (("frames", done.frames), ("tables", done.tables))
                     for title, frame in frames.items()
                 }

@@ -1,1 +1,1 @@
-"""Probabilistic linkage of people, on Splink and DuckDB."""
+"""Probabilistic linkage of people."""

@@ -1,7 +1,8 @@
-"""Find the pairs worth a look, and have Splink compare them."""
+"""Find the pairs worth a look, and compare them in DuckDB."""
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,14 +15,14 @@ import duckdb
 import nicknames
 import numpy as np
 import polars as pl
-from splink import DuckDBAPI, Linker
 
 from firearmstats.core import progress
 from firearmstats.core.arrays import Floats
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import worker_count
 from firearmstats.core.seeds import stream
-from firearmstats.risk.disk import Frame, rows_at
+from firearmstats.core.writing import scratch
+from firearmstats.risk.disk import Frame, rows_at, saved
 from firearmstats.risk.linkage.comparisons import COMPARISONS
 
 _FIRST, _LAST, _BORN = pl.col("first_name"), pl.col("last_name"), pl.col("birth_date")
@@ -132,7 +133,7 @@ def _database(spill: Path, workers: int | None) -> Iterator[Any]:
     settings: dict[str, Any] = {
         "temp_directory": str(spill),
         "threads": worker_count(workers),
-        "memory_limit": "2GB",
+        "memory_limit": "8GB",
         "autoinstall_known_extensions": False,
     }
     try:
@@ -144,67 +145,55 @@ def _database(spill: Path, workers: int | None) -> Iterator[Any]:
             raise KeyboardInterrupt from None
         raise InputError(
             f"Linkage failed ({type(error.__cause__ or error).__name__}). Check for free memory, and room in "
-            f"{spill.parent}."
+            f"{spill.parent.parent}."
         ) from None
 
 
-def _compare(
-    sides: list[pl.LazyFrame], chance: dict[str, Floats] | None, size: int, spill: Path, workers: int | None
-) -> pl.DataFrame:
-    """Pairs that share any `by_` column. Given `chance`, hopeless ones are dropped."""
-    comparisons = []
-    for field, (unknown, levels) in COMPARISONS.items():
-        shares = chance[field] if chance else [level.same for level in levels]
-        described = [
-            {"sql_condition": one.condition, "m_probability": one.same, "u_probability": float(u)}
-            for one, u in zip(levels, shares, strict=True)
-        ]
-        comparisons.append(
-            {
-                "output_column_name": field,
-                "comparison_levels": [{"sql_condition": unknown, "is_null_level": True}, *described],
-            }
-        )
-    settings = {
-        "link_type": "link_only" if len(sides) == 2 else "dedupe_only",
-        "comparisons": comparisons,
-        "blocking_rules_to_generate_predictions": [
-            f"l.{name} = r.{name}" for name in sides[0].collect_schema() if name.startswith("by_")
-        ]
-        or ["l.unique_id = -1 - r.unique_id"],
-        "probability_two_random_records_match": 1 / (size + 1),
-        "retain_matching_columns": True,
-    }
-    with _database(spill, workers) as connection:
-        backend, tables = DuckDBAPI(connection), []
-        for name, side in zip("ab", sides, strict=False):
-            side.with_row_index("unique_id").cast({"unique_id": pl.Int32}).sink_parquet(spill / name, compression="lz4")
-            connection.read_parquet(str(spill / name)).create_view(name)
-            tables.append(backend.register(name, dataset_display_name=f"side_{name}"))
-        linker = Linker(tables, settings, log_level=None, validate_settings=False)
-        found = linker.inference.predict(threshold_match_weight=_LEAST_WEIGHT if chance else None, warning_mode="never")
-        # Splink numbers the levels from the last.
-        gammas = ", ".join(
-            f"CAST(if(gamma_{field} < 0, -1, {len(own.levels) - 1} - gamma_{field}) AS TINYINT) AS {field}"
-            for field, own in COMPARISONS.items()
-        )
-        pairs: pl.DataFrame = connection.sql(
-            f'SELECT unique_id_l AS "left", unique_id_r AS "right", {gammas} FROM {found.physical_name}'
-        ).pl()
-    return pairs.sort("left", "right")
+def _level(field: str) -> str:
+    unknown, levels = COMPARISONS[field]
+    known = " ".join(f"WHEN {level.condition} THEN {at}" for at, level in enumerate(levels[:-1]))
+    return f"CAST(CASE WHEN {unknown} THEN -1 {known} ELSE {len(levels) - 1} END AS TINYINT) AS {field}"
+
+
+def _hopeful(chance: dict[str, Floats], size: int) -> str:
+    """SQL for whether a pair's levels give it any chance, before the weights are fitted."""
+    weights = {field: np.log2([one.same for one in own.levels] / chance[field]) for field, own in COMPARISONS.items()}
+    total = " + ".join(f"({[0.0, *own.tolist()]}::DOUBLE[])[{field} + 2]" for field, own in weights.items())
+    return f"{total} >= {_LEAST_WEIGHT + np.log2(size)}"
+
+
+def _compare(sides: list[pl.LazyFrame], wanted: str, spill: Path, workers: int | None) -> pl.DataFrame:
+    """The `wanted` pairs among those that share any `by_` column. Only the smaller side is held in memory."""
+    keys = [name for name in sides[0].collect_schema() if name.startswith("by_")]
+    found = [pl.DataFrame(schema={"left": pl.Int32, "right": pl.Int32} | dict.fromkeys(COMPARISONS, pl.Int8))]
+    with scratch(spill) as room, progress.step("Comparing records" if keys[1:] else None, len(keys)) as advance:
+        files = [saved(side.with_row_index("row"), room) for side in sides]
+        with _database(room, workers) as connection:
+            for name, file in zip("lr", (files[0], files[-1]), strict=True):
+                connection.read_parquet(glob.escape(str(file))).select(f"COLUMNS('(.+)') AS '\\1_{name}'").create_view(
+                    name
+                )
+            for at, key in enumerate(keys):
+                new = [f"({earlier}_l = {earlier}_r) IS NOT TRUE" for earlier in keys[:at]]
+                joined = " AND ".join([f"{key}_l = {key}_r", *new, *["row_l < row_r"] * (len(sides) == 1)])
+                levels = ", ".join(map(_level, COMPARISONS))
+                pairs = f'SELECT row_l::INT AS "left", row_r::INT AS "right", {levels} FROM l JOIN r ON {joined}'
+                # The offset keeps the filter from being pushed down, where it would work out each level again.
+                found.append(pl.DataFrame(connection.sql(f"FROM ({pairs} OFFSET 0) WHERE {wanted}").fetchnumpy()))
+                advance(1)
+    return pl.concat(found).sort("left", "right")
 
 
 def find_candidates(sides: Sequence[Frame], spill: Path, workers: int | None) -> Candidates:
     """Between two tables of identities, or within one."""
     with progress.step("Choosing pairs to compare"):
         rungs, rng = _affordable(sides), stream(0, "random pairs")
-    with progress.step("Comparing records"):
         size = min(_RANDOM_PAIRS, 4 * sides[0].height * sides[-1].height)
         drawn = [rows_at(side, rng.integers(side.height, size=size)).lazy() for side in (sides[0], sides[-1])]
         numbered = [_comparable(side, []).with_row_index("by_draw") for side in drawn]
-        random, chance = _compare(numbered, None, 1, spill, workers), {}
+        random, chance = _compare(numbered, "true", spill, workers), {}
         for field, (_, levels) in COMPARISONS.items():
             counts = np.bincount(random[field].to_numpy() + 1, minlength=len(levels) + 1)[1:] + 0.5
             chance[field] = counts / counts.sum()
-        tables = [_comparable(side.lazy(), rungs) for side in sides]
-        return Candidates(_compare(tables, chance, max(side.height for side in sides), spill, workers), chance)
+    tables = [_comparable(side.lazy(), rungs) for side in sides]
+    return Candidates(_compare(tables, _hopeful(chance, max(side.height for side in sides)), spill, workers), chance)
