@@ -21,6 +21,8 @@ app = App(
     name="firearmstats",
     help="Statistics for firearm-injury research. Start with `firearmstats demo`.",
     version=VERSION,
+    # Markdown would take a quarter of the time that help may.
+    help_format="plaintext",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
@@ -41,6 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("Error: Memory ran out. Close other programs, or use fewer --workers or less input.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -16,6 +16,7 @@ from charset_normalizer import from_bytes
 from firearmstats.core.errors import InputError
 
 MAX_BYTES = 2 * 1024**3
+_MOST_SHRINKAGE = 200
 _TOO_LARGE = "holds more than 2 GiB, the most that one table may. Split it, or drop unused columns."
 
 
@@ -79,20 +80,30 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def require_unpackable(name: str, packed: int, unpacked: int) -> None:
+    """Real tables shrink at most some tens of times, so a bomb need not be unpacked to the end to be refused."""
+    if unpacked > MAX_BYTES:
+        raise InputError(f"{name} {_TOO_LARGE}")
+    if unpacked > max(2**28, _MOST_SHRINKAGE * packed):
+        raise InputError(
+            f"{name} unpacks to over 256 MiB, and over {_MOST_SHRINKAGE} times its own size. If it is a real table, "
+            "give it as plain CSV."
+        )
+
+
 def unpack(content: bytes, name: str) -> bytes:
     """Undo the compression that the file's name shows."""
     unpacker = UNPACKERS.get(Path(name).suffix.lower())
     if unpacker is None:
         return content
-    unpacked = io.BytesIO()
+    packed, unpacked = io.BytesIO(content), io.BytesIO()
     try:
-        stream = unpacker(io.BytesIO(content))
-        while unpacked.tell() <= MAX_BYTES and (chunk := stream.read(2**24)):
+        stream = unpacker(packed)
+        while chunk := stream.read(2**24):
             unpacked.write(chunk)
+            require_unpackable(name, packed.tell(), unpacked.tell())
     except UNPACKING_ERRORS as error:
         raise InputError(f"Cannot unpack {name}: {error}. Unpack it yourself, or copy it again.") from error
-    if unpacked.tell() > MAX_BYTES:
-        raise InputError(f"{name} {_TOO_LARGE}")
     return unpacked.getvalue()
 
 

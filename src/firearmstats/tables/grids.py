@@ -1,20 +1,34 @@
 """Cut a text file or a workbook into cells, and find its header row."""
 
+import contextlib
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Callable, Sequence
+from functools import reduce
 from itertools import islice
 
 import polars as pl
 
 from firearmstats.core.errors import InputError, require_choice
+from firearmstats.tables.files import UNPACKING_ERRORS, require_unpackable
 
 HEADER_SEARCH_ROWS = 60
 MAX_COLUMNS = 5_000
+MAX_CELLS = 500_000_000
 
 HeaderScore = Callable[[Sequence[str]], float]
 """How much a row of cells looks like the header that the caller wants. Zero means not at all."""
+
+
+def require_size(name: str, rows: int, columns: int) -> None:
+    """An empty cell takes no room in a file, but it does in memory."""
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{name} spans {rows:,} rows and {columns:,} columns; the limit is {MAX_CELLS:,} cells. Delete stray "
+            "cells, empty rows and unused columns, or split it."
+        )
 
 
 def _best_header(rows: Sequence[Sequence[str | None]], score: HeaderScore) -> tuple[float, int, int]:
@@ -44,6 +58,7 @@ def text_grid(text: str, name: str, score: HeaderScore) -> tuple[pl.DataFrame, i
     width = len(next(reader))
     if width > MAX_COLUMNS:
         raise InputError(f"{name} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Drop unused ones.")
+    require_size(name, body.count("\n"), width)
     if f'{separator} "' in body:
         body = re.sub(f'(?<=[{separator}]) +(?="[^"{separator}\n])', "", body)
     try:
@@ -70,12 +85,24 @@ def text_grid(text: str, name: str, score: HeaderScore) -> tuple[pl.DataFrame, i
     return grid[:, :width], position, above
 
 
+def _require_small_workbook(content: bytes, name: str) -> None:
+    """The reader makes room for every cell up to the last filled one, and aborts if it cannot."""
+    with contextlib.suppress(*UNPACKING_ERRORS), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        require_unpackable(name, len(content), sum(member.file_size for member in archive.infolist()))
+        for sheet in (archive.read(member) for member in archive.namelist() if "worksheets/" in member):
+            if letters := set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>', sheet)):
+                columns = max(reduce(lambda total, letter: 26 * total + letter - 64, own, 0) for own in letters)
+                rows = max(map(int, re.findall(rb'<row r="(\d{1,9})"[^>]*(?<!/)>', sheet)), default=1)
+                require_size(name, rows, columns)
+
+
 def workbook_grid(
     content: bytes, name: str, score: HeaderScore, chosen: str | None
 ) -> tuple[pl.DataFrame, int, list[str], list[str]]:
     """As `text_grid`, for the sheet with the best header; then its name and those of sheets as good."""
     import fastexcel
 
+    _require_small_workbook(content, name)
     try:
         workbook = fastexcel.read_excel(content)
         if chosen is not None:
