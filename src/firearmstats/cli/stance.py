@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 stance = App(name="stance", help="How did the public react, where, and for how long?")
 Paths = Annotated[list[Path] | None, Parameter(n_tokens=1)]
+_CLASSIFIERS = (
+    "default, encoder, svm, maxent, tree, bagged-trees, boosted-trees, random-forest, neural-network or naive-bayes. "
+    "Give several with commas; the first leads."
+)
 
 
 def _split(entries: list[str] | None) -> list[str]:
@@ -59,9 +63,7 @@ class Filter:
 @Parameter(name="*", group=Group("Classifiers", sort_key=0))
 @dataclass(frozen=True)
 class Classifiers:
-    classifier: Annotated[Repeated, Parameter(alias="--classifiers")] = None
-    """default, encoder, svm, maxent, tree, bagged-trees, boosted-trees, random-forest, neural-network or naive-bayes.
-    Give several with commas; the first leads."""
+    classifier: Annotated[Repeated, Parameter(alias="--classifiers", help=_CLASSIFIERS)] = None
     encoder: str | None = None
     """A sentence encoder in ONNX form: its name on Hugging Face, or its folder."""
 

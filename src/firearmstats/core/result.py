@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -23,7 +23,7 @@ RESULT_FORMAT = 1
 
 @dataclass(frozen=True)
 class Check:
-    """A test of the data or the fit. `passed` is None when it could not be decided."""
+    """A test of the data or the fit. `passed` is None for a note."""
 
     name: str
     passed: bool | None
@@ -55,6 +55,23 @@ def stacked_tables(column: str, tables: Mapping[str, pl.DataFrame]) -> pl.DataFr
         for name, table in tables.items()
     )
     return pl.concat(named, how="vertical_relaxed")
+
+
+def group_column(by: str, tables: Iterable[pl.DataFrame]) -> str:
+    """The name for a column of groups: the user's own, unless one of the tables has taken it."""
+    return "group" if any(by in table.columns for table in tables) else by
+
+
+def stacked_by_name(column: str, parts: Mapping[str, Mapping[str, pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+    """`stacked_tables` for each table that the first part has."""
+    names = next(iter(parts.values()))
+    return {name: stacked_tables(column, {part: own[name] for part, own in parts.items()}) for name in names}
+
+
+def rows_table(kept: int, left_out: Mapping[str, int]) -> pl.DataFrame:
+    """What became of each row: those kept, and then the reasons for the others, commonest first."""
+    others = sorted(((reason, count) for reason, count in left_out.items() if count), key=lambda row: (-row[1], row[0]))
+    return pl.DataFrame([("kept", kept), *others], {"outcome": pl.String, "count": pl.Int64}, orient="row")
 
 
 @dataclass(frozen=True)

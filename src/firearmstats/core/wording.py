@@ -32,6 +32,17 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves later capitals alone."""
+    return text[:1].upper() + text[1:]
+
+
+def titled(question: str, subject: str = "", as_published: bool = False) -> str:
+    """A study's title: `What comes next? Deaths, as published`."""
+    details = [subject, "as published" if as_published else ""]
+    return f"{question} {capitalised(', '.join(filter(None, details)))}".strip()
+
+
 def plural(count: int, noun: str) -> str:
     """`1 row`, `2 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,6 +4,7 @@ Days are counted from 1 January 1970, as in NumPy and Polars.
 """
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,10 @@ PER_YEAR = {"year": 1.0, "quarter": 4.0, "month": 12.0, "week": 365.25 / 7, "day
 
 _MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 _A_MONDAY = 4
+
+
+def day_number(day: date) -> int:
+    return (day - date(1970, 1, 1)).days
 
 
 def day_text(day: int) -> str:

@@ -10,8 +10,18 @@ import polars as pl
 
 from firearmstats.core.errors import InputError, require_within
 from firearmstats.core.parallel import parallel_map
-from firearmstats.core.result import Chart, Check, LazyCharts, Result, merged_checks, provenance, stacked_tables
-from firearmstats.core.wording import listing, plural
+from firearmstats.core.result import (
+    Chart,
+    Check,
+    LazyCharts,
+    Result,
+    group_column,
+    merged_checks,
+    provenance,
+    stacked_by_name,
+    stacked_tables,
+)
+from firearmstats.core.wording import listing, plural, titled
 from firearmstats.counts.series import PEOPLE, Counts
 from firearmstats.forecast import sentences
 from firearmstats.forecast.backtest import MIN_PERIODS, Settings, backtest_table, forecast_and_backtest
@@ -121,27 +131,18 @@ def forecast_counts(
         raise InputError(str(next(iter(histories.values()))))
     settings = Settings(horizon, origins, as_published, seed)
     work, label = partial(_find, settings, exceed, workers), "Forecasting each group" if counts.by else None
-    found = dict(
-        zip(
-            tasks,
-            parallel_map(work, list(tasks.values()), workers, "threads", label, portable=len(tasks) > 1),
-            strict=True,
-        )
-    )
+    answers = parallel_map(work, list(tasks.values()), workers, "threads", label, portable=len(tasks) > 1)
+    found = dict(zip(tasks, answers, strict=True))
     first = next(iter(found.values()))
     tables, checks = first.tables, first.checks
     if counts.by:
-        by = "group" if any(counts.by in table.columns for table in tables.values()) else counts.by
-        tables = {
-            name: stacked_tables(by, {group: one.tables[name] for group, one in found.items()}) for name in tables
-        }
+        by = group_column(counts.by, tables.values())
+        tables = stacked_by_name(by, {group: one.tables for group, one in found.items()})
         checks = merged_checks({group: one.checks for group, one in found.items()})
         if skipped := [name for name in groups if name not in found]:
             checks.append(Check("short groups", False, f"Too short, or all zero, to forecast: {listing(skipped, 20)}."))
-        lines = [
-            f"These are forecasts of {counts.measure} for {plural(len(found), 'group')} by {counts.by}, each made "
-            f"alone."
-        ]
+        each = f"{plural(len(found), 'group')} by {counts.by}"
+        lines = [f"These are forecasts of {counts.measure} for {each}, each made alone."]
     else:
         lines = [
             sentences.forecast_sentences(counts, tables["forecast"], exceed, first.ever),
@@ -165,7 +166,7 @@ def forecast_counts(
     shown = ("forecast", "rows") if counts.by else tuple(sentences.CAPTIONS)
     chosen = {name: value for name, value in asdict(settings).items() if name != "seed"}
     return Result(
-        title=f"What comes next? {counts.measure[0].upper()}{counts.measure[1:]}" + (", as published" * as_published),
+        title=titled(sentences.QUESTION, counts.measure, as_published),
         summary="\n".join(filter(None, [*lines, " ".join(counts.origin.notes)])),
         tables={**tables, "rows": counts.origin.rows},
         checks=(*checks, *counts.origin.checks),

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from firearmstats.core.result import Chart
-from firearmstats.core.wording import printable
+from firearmstats.core.wording import capitalised, printable
 from firearmstats.counts.series import Counts
 from firearmstats.forecast.combining import COMBINED
 from firearmstats.forecast.history import History
@@ -55,7 +55,7 @@ def fan_chart(counts: Counts, groups: Mapping[str, tuple[History, pl.DataFrame]]
     subtitle += " A hollow dot is a partial period, scaled up." if rows["partial"].any() else ""
     subtitle += f" Only the first {_MOST_PANELS} groups are drawn." if len(parts) > _MOST_PANELS else ""
     laid_out = panels(chart, rows["panel"]) if small else chart.properties(width=WIDTH, height=HEIGHT)
-    return finish(laid_out, f"{counts.measure[0].upper()}{counts.measure[1:]}", subtitle)
+    return finish(laid_out, capitalised(counts.measure), subtitle)
 
 
 def backtest_chart(backtest: pl.DataFrame) -> Chart:

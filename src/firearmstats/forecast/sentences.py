@@ -12,6 +12,7 @@ from firearmstats.forecast.candidates import DESCRIPTIONS
 from firearmstats.forecast.combining import COMBINED
 from firearmstats.forecast.history import WINDOW, History
 
+QUESTION = "What comes next?"
 METHODS = (
     "Each model's parameters were drawn from their posterior, with priors scaled to the data, and futures were "
     "simulated from those draws. Models of differences were added up, censored at zero and rounded. The forecast "
@@ -60,9 +61,8 @@ def backtest_sentences(backtest: pl.DataFrame, origins: int) -> str:
         (f"The forecast mixes several models, mostly {listing(mix)}. " if mix else "")
         + f"From {plural(origins, 'earlier origin')}, the same method's intervals held "
         f"{round(own['coverage'] * own['forecasts'])} of {plural(own['forecasts'], 'outcome')}. Its average error "
-        f"(CRPS) "
-        f"was {number(own['crps'])}; that of the best single model in hindsight, {DESCRIPTIONS[best['model']]}, was "
-        f"{number(best['crps'])}."
+        f"(CRPS) was {number(own['crps'])}; that of the best single model in hindsight, "
+        f"{DESCRIPTIONS[best['model']]}, was {number(best['crps'])}."
     )
 
 

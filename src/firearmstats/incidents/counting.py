@@ -13,7 +13,7 @@ from firearmstats.counts.series import AS_LISTED, FIXED_DEFINITION, Counts, Orig
 from firearmstats.geography import population as census
 from firearmstats.incidents import denominators
 from firearmstats.incidents.findings import file_checks
-from firearmstats.incidents.outcomes import KEPT
+from firearmstats.incidents.outcomes import KEPT, own_columns
 from firearmstats.incidents.records import Records, read_quantity
 from firearmstats.incidents.selection import Selection, resolve_column, with_groups
 from firearmstats.incidents.sources import OTHER, WONDER
@@ -41,7 +41,7 @@ def _with_measure(files: Sequence[Records], frame: pl.DataFrame, measure: str | 
         named = first.roles["count"][0]
         noun = "events" if key(named) in ("count", "counts", "n", "value", "y") else named.replace("_", " ").lower()
     nouns = {"count": first.source.called or noun, "killed": "deaths", "injured": "people injured"}
-    own = [name for name in frame.columns if not name.startswith("@")]
+    own = own_columns(frame)
     if measure is None and held:
         return frame, held[0], nouns[held[0]]
     if measure is not None and (quantity := _MEASURES.get(key(measure))) in held:
@@ -69,7 +69,7 @@ def populations(
 ) -> tuple[pl.Series, str, list[Input]]:
     """The population for each row of the tally, its credit, and the table that it came from."""
     first, chosen, grid = files[0], selection.population, counted.table.select("@group", "index")
-    own = [name for name in frame.columns if not name.startswith("@")]
+    own = own_columns(frame)
     if isinstance(chosen, str) and find_column(own, chosen):
         frame = frame.with_columns(to_numbers(frame[resolve_column(frame, chosen)], whole=True).alias("@population"))
     elif isinstance(chosen, str) and key(chosen) == denominators.CENSUS:

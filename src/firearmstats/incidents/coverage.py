@@ -1,7 +1,6 @@
 """Which days a list of events or a table of counts covers. A day outside them is unknown, not zero."""
 
 from dataclasses import dataclass
-from datetime import date
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from firearmstats.core.arrays import Floats, Integers
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
 from firearmstats.core.wording import listing
-from firearmstats.counts.periods import Calendar, day_text
+from firearmstats.counts.periods import Calendar, day_number, day_text
 from firearmstats.incidents.outcomes import IS_KEPT, OVERLAP, SUPERSEDED, UNFINISHED, leave_out
 from firearmstats.incidents.selection import Selection, day_range
 from firearmstats.incidents.sources import Source
@@ -39,10 +38,6 @@ class Coverage:
         first, last = calendar.first_day(index), calendar.last_day(index)
         days = [np.clip(np.minimum(last, end) - np.maximum(first, start) + 1, 0, None) for start, end in self.spans]
         return np.asarray(np.sum(days, axis=0) / (last - first + 1))
-
-
-def _day(when: date) -> int:
-    return (when - date(1970, 1, 1)).days
 
 
 def _bounds(selection: Selection) -> tuple[int | None, int | None]:
@@ -88,7 +83,7 @@ def _opening(days: Integers, calendar: Calendar, declared: int | None) -> int:
 def event_coverage(frame: pl.DataFrame, source: Source, calendar: Calendar, selection: Selection) -> Coverage:
     since, through = _bounds(selection)
     stretches = _file_spans(frame)
-    declared = None if source.starts is None else _day(source.starts)
+    declared = None if source.starts is None else day_number(source.starts)
     spans = [(_opening(days, calendar, declared), int(days[-1])) for days in stretches]
     for position, (start, end) in enumerate(spans[:-1]):
         period_end = int(calendar.last_day(calendar.index(end)))
@@ -141,12 +136,12 @@ def count_coverage(
     index = native.index(frame.filter(IS_KEPT)["@day"].to_numpy())
     first, last = index.min(), index.max()
     start, end = int(native.first_day(first)), int(native.last_day(last))
-    fixed_start = source.starts is not None and native.index(_day(source.starts)) == first
-    fixed_end = source.ends is not None and native.index(_day(source.ends)) == last
+    fixed_start = source.starts is not None and native.index(day_number(source.starts)) == first
+    fixed_end = source.ends is not None and native.index(day_number(source.ends)) == last
     if source.starts and fixed_start:
-        start = _day(source.starts)
+        start = day_number(source.starts)
     if source.ends and fixed_end:
-        end = _day(source.ends)
+        end = day_number(source.ends)
     if since is not None and since > start:
         inside = native.index(since) == first and not fixed_start
         start = since if inside else int(native.first_day(native.index(since - 1) + 1))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from firearmstats.core.errors import InputError
-from firearmstats.core.result import Chart, LazyCharts, Result, provenance
+from firearmstats.core.result import Chart, LazyCharts, Result, group_column, provenance
 from firearmstats.core.wording import listing, number, plural
 from firearmstats.counts.series import PEOPLE
 from firearmstats.incidents.counting import describe_origin, gap_checks, populations, scope
@@ -106,7 +106,7 @@ def explore(files: Sequence[Records], frame: pl.DataFrame, selection: Selection)
         notes.insert(0, f"{source.definition_note}; to compare years, use --min-killed {source.fixed_threshold}.")
     lines = _summary(counted, origin.title, source.noun, selection, hidden)
     totals = periods.with_columns(index=counted.table["index"])
-    group = None if selection.by is None else selection.by if selection.by not in periods.columns else "group"
+    group = None if selection.by is None else group_column(selection.by, [periods])
 
     def draw() -> Mapping[str, Chart]:
         from firearmstats.incidents.charts import incident_charts

@@ -1,4 +1,4 @@
-"""Download a live source. This is the only code that uses the network."""
+"""`fetch`: download a live source."""
 
 import http.client
 import time

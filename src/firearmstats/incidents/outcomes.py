@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from firearmstats.core.result import rows_table
+
 KEPT = "kept"
 EMPTY = "empty row"
 NOTE = "note or heading"
@@ -25,6 +27,10 @@ def leave_out(frame: pl.DataFrame, condition: pl.Expr, reason: str) -> pl.DataFr
 
 
 def row_outcomes(frame: pl.DataFrame) -> pl.DataFrame:
-    """`outcome` and `count`, with the kept rows first."""
-    counted = frame.group_by(outcome="@outcome").agg(count=pl.len().cast(pl.Int64))
-    return counted.sort(pl.col("outcome") != KEPT, -pl.col("count"), "outcome")
+    counts = dict(frame["@outcome"].value_counts().rows())
+    return rows_table(counts.pop(KEPT, 0), counts)
+
+
+def own_columns(frame: pl.DataFrame) -> list[str]:
+    """The user's columns, without those that reading added."""
+    return [name for name in frame.columns if not name.startswith("@")]

@@ -7,7 +7,7 @@ import polars as pl
 from firearmstats.core.errors import InputError
 from firearmstats.core.wording import listing
 from firearmstats.counts.periods import Calendar
-from firearmstats.incidents.outcomes import IS_KEPT, OVERLAP, REPEAT, SUPERSEDED, leave_out
+from firearmstats.incidents.outcomes import IS_KEPT, OVERLAP, REPEAT, SUPERSEDED, leave_out, own_columns
 from firearmstats.incidents.records import Records
 from firearmstats.incidents.sources import OTHER
 from firearmstats.tables.names import key
@@ -16,10 +16,6 @@ _SAME_LIST = 0.8
 """Two files are copies of one list when this share of the older's rows is in the newer."""
 _REVISION = 0.05
 """Counts that two files share may typically differ by this much and still be a revision."""
-
-
-def _own_columns(records: Records) -> list[str]:
-    return [name for name in records.frame.columns if not name.startswith("@")]
 
 
 def _event_identity(older: Records, newer: Records) -> list[pl.Expr]:
@@ -72,7 +68,7 @@ def _without_repeated_counts(records: Records, native: Calendar) -> pl.DataFrame
     """A period's total stands once. Rows dated by day may be tallies that add up, so those all stay."""
     if native.period == "day":
         return records.frame
-    frame = leave_out(records.frame, ~pl.struct(_own_columns(records)).is_first_distinct(), REPEAT)
+    frame = leave_out(records.frame, ~pl.struct(own_columns(records.frame)).is_first_distinct(), REPEAT)
     twice = frame.filter(IS_KEPT).select("@row", _cell(records)).filter(pl.col("@cell").is_duplicated())
     if twice.height:
         rows = twice.filter(pl.col("@cell") == pl.col("@cell").first())["@row"].to_list()
@@ -116,6 +112,21 @@ def _require_one_kind(files: Sequence[Records]) -> None:
             raise InputError(f"{names} hold {kinds[0]} and {kinds[1]}. Read one at a time, or pass --layout.")
 
 
+def _neighbours(files: Sequence[Records]) -> list[set[int]]:
+    """For each file, those that may share a row with it, so that many files need not all be compared in pairs."""
+    forms = [(records.frame.schema, records.roles, records.labels, records.source) for records in files]
+    if len(files) < 3 or any(form != forms[0] for form in forms):
+        return [set(range(len(files)))] * len(files)
+    identity = _cell(files[0]) if files[0].native else pl.struct(_event_identity(files[0], files[0]))
+    rows = pl.concat(records.frame.with_columns(pl.lit(at).alias("@file")) for at, records in enumerate(files))
+    sharing = rows.filter(IS_KEPT).group_by(identity.hash()).agg(pl.col("@file").unique().sort())["@file"]
+    found = [set[int]() for _ in files]
+    for together in sharing.unique().to_list():
+        for position in together:
+            found[position].update(together)
+    return found
+
+
 def join_files(files: Sequence[Records]) -> pl.DataFrame:
     """All rows of all files. Where files overlap, the one that runs later is believed."""
     _require_one_kind(files)
@@ -125,19 +136,22 @@ def join_files(files: Sequence[Records]) -> pl.DataFrame:
         return int(kept.to_numpy().max()), len(kept), files[position].origin.sha256
 
     done: dict[int, pl.DataFrame] = {}
+    neighbours = _neighbours(files)
     for position in sorted(range(len(files)), key=recency, reverse=True) if len(files) > 1 else [0]:
         records = files[position]
         frame = _without_repeated_counts(records, records.native) if records.native else records.frame
-        for other, newer in done.items():
+        for other in (other for other in done if other in neighbours[position]):
+            if not frame.select(IS_KEPT.any()).item():
+                break
             if records.native:
-                frame = _without_shared_counts(frame, records, files[other], newer.filter(IS_KEPT))
+                frame = _without_shared_counts(frame, records, files[other], done[other].filter(IS_KEPT))
             else:
                 frame = _without_shared_events(frame, files[other].frame, _event_identity(records, files[other]))
         done[position] = frame
     spelling: dict[str, str] = {}
     aligned = []
     for position, records in enumerate(files):
-        own = {key(name): name for name in reversed(_own_columns(records))}
+        own = {key(name): name for name in reversed(own_columns(records.frame))}
         names = {name: spelling.setdefault(short, name) for short, name in own.items()}
         aligned.append(done[position].rename(names).with_columns(pl.lit(position).alias("@file")))
     return pl.concat(aligned, how="diagonal")

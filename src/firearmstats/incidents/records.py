@@ -14,7 +14,7 @@ import polars as pl
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Input
 from firearmstats.core.wording import listing
-from firearmstats.counts.periods import Calendar, day_text
+from firearmstats.counts.periods import Calendar, day_number, day_text
 from firearmstats.geography.states import STATES, state_names, states_of_places
 from firearmstats.incidents.layout import choose_layout, label_columns
 from firearmstats.incidents.outcomes import (
@@ -167,13 +167,13 @@ def _has_mother_jones_threshold(frame: pl.DataFrame) -> bool:
     """A copy with every column renamed still shows four or more killed until 2013, then three."""
     if "@killed" not in frame.columns:
         return False
-    early = pl.col("@day") < (date(2013, 1, 1) - date(1970, 1, 1)).days
+    early = pl.col("@day") < day_number(date(2013, 1, 1))
     before, after = (frame.filter(IS_KEPT, side)["@killed"] for side in (early, ~early))
     return 30 <= len(before) <= 100 and before.min() == 4 and after.min() == 3 and (after == 3).sum() >= 3
 
 
 def _refuse_future(frame: pl.DataFrame, table: Table, column: str) -> None:
-    future = frame.filter(IS_KEPT, pl.col("@day") > (date.today() - date(1970, 1, 1)).days + 1)
+    future = frame.filter(IS_KEPT, pl.col("@day") > day_number(date.today()) + 1)
     if future.height:
         place = table.place(future["@row"][0] - table.first_row, column)
         raise InputError(f"{place}: {day_text(future['@day'][0])} is in the future. Correct the date.")

@@ -16,7 +16,7 @@ from firearmstats.core.result import Check
 from firearmstats.core.wording import listing, printable
 from firearmstats.counts.periods import Calendar
 from firearmstats.geography.states import state_name
-from firearmstats.incidents.outcomes import IS_KEPT, TOTAL, leave_out
+from firearmstats.incidents.outcomes import IS_KEPT, TOTAL, leave_out, own_columns
 from firearmstats.tables.dates import to_dates
 from firearmstats.tables.names import find_column, key
 from firearmstats.tables.reading import TableLike
@@ -76,7 +76,7 @@ def resolve_column(frame: pl.DataFrame, name: str) -> str:
     """The column that a user means. `state` is the tidied state, wherever the file keeps it."""
     if key(name) == "state" and "@state" in frame.columns:
         return "@state"
-    own = [column for column in frame.columns if not column.startswith("@")]
+    own = own_columns(frame)
     column = find_column(own, name)
     if column is None:
         raise InputError(f"There is no column {name!r}. The columns are {listing(own, 40)}.")

@@ -14,7 +14,7 @@ import polars as pl
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Chart, Check, Input, LazyCharts, Result, provenance
 from firearmstats.core.seeds import stream
-from firearmstats.core.wording import listing, plural
+from firearmstats.core.wording import listing, plural, titled
 from firearmstats.core.writing import require_free, scratch, sha256
 from firearmstats.risk import sentences
 from firearmstats.risk.cohort import cohort_step
@@ -103,7 +103,7 @@ def _result(
         "as_published": as_published,
     }
     return Result(
-        title=title + " As published" * as_published,
+        title=title,
         summary="\n".join(line for step in steps for line in step.lines),
         tables=tables,
         checks=tuple(check for step in steps for check in step.checks),
@@ -157,7 +157,7 @@ def build_cohort(study: Place, out: Place, *, as_published: bool = False, worker
     with opened_vault(out) as vault:
         steps = _Steps(read, vault, workers).cohort(as_published)
     return _result(
-        "The purchaser cohort",
+        "The purchaser cohort" + ", as published" * as_published,
         "predictors",
         steps,
         read,
@@ -188,7 +188,7 @@ def analyse_risk(
         + (sentences.MODEL.replace("70% of people", "70% of purchases") if as_published else sentences.MODEL)
     )
     return _result(
-        "Do purchase records predict firearm suicide?",
+        titled(sentences.QUESTION, as_published=as_published),
         "run",
         [model, *steps],
         read,

@@ -115,8 +115,7 @@ def chosen_columns(table: Table, kind: str, given: Mapping[str, str]) -> dict[st
 def by_role(table: Table, kind: str, given: Mapping[str, str]) -> pl.DataFrame:
     """A column of text for every role."""
     found = chosen_columns(table, kind, given)
-    nothing = pl.repeat(None, table.cells.height, dtype=pl.String, eager=True)
-    return pl.DataFrame({role: table.cells[found[role]] if role in found else nothing for role in ROLES[kind]})
+    return table.by_role({role: found.get(role) for role in ROLES[kind]})
 
 
 def read_roles(source: TableLike, kind: str) -> tuple[Input, pl.DataFrame]:

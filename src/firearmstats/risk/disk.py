@@ -12,7 +12,6 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from firearmstats.core.arrays import Flags
 from firearmstats.core.writing import scratch
 from firearmstats.tables.writing import writing_parquet
 
@@ -85,9 +84,3 @@ def rows_at(frame: Frame, positions: Any) -> pl.DataFrame:
         frame.lazy().with_row_index("_row").filter(pl.col("_row").is_in(pl.Series(wanted, dtype=pl.UInt32).implode()))
     )
     return rows.drop("_row").collect()[order]
-
-
-def repeated(hashes: pl.Series) -> Flags:
-    """Which values stand more than once. On tens of millions, a sort takes far less memory than a hash table."""
-    ordered = np.sort(hashes.to_numpy())
-    return np.asarray(hashes.is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode()).to_numpy())

@@ -11,7 +11,7 @@ import polars as pl
 from firearmstats.core import progress
 from firearmstats.core.arrays import Integers
 from firearmstats.core.errors import InputError
-from firearmstats.core.result import Check
+from firearmstats.core.result import Check, rows_table
 from firearmstats.core.wording import listing
 from firearmstats.risk.disk import Frame, OnDisk, rows_at, side_by_side, spilled
 from firearmstats.risk.linkage.identities import FIELDS
@@ -176,7 +176,7 @@ def records_step(raw: RawRecords, vault: Vault, room: Path) -> Step:
     counted = [
         (kind, outcome, count)
         for kind, read in reads.items()
-        for outcome, count in {"kept": read.facts.height, **+read.left_out}.items()
+        for outcome, count in rows_table(read.facts.height, read.left_out).rows()
     ]
     faults = [(kind, fault, count) for kind, read in reads.items() for fault, count in (+read.unreadable).items()]
     rows, unreadable = (

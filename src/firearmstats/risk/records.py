@@ -16,11 +16,12 @@ from firearmstats.geography.counties import distances_km
 from firearmstats.geography.states import STATES, state_names
 from firearmstats.risk.codes import RACES, decoded
 from firearmstats.risk.columns import PLACE_ROLES, by_role, with_address
-from firearmstats.risk.disk import SLICE, OnDisk, repeated, rows_at, saved, spilled
+from firearmstats.risk.disk import SLICE, OnDisk, rows_at, saved, spilled
 from firearmstats.risk.linkage.identities import FIELDS, days, identities
 from firearmstats.risk.places import POINT, Locator
 from firearmstats.risk.study import Records, Study, cells_of, table_at
 from firearmstats.tables.numbers import UNKNOWN
+from firearmstats.tables.values import repeated
 
 MAX_BYTES = 2**36
 _BYTES_AT_ONCE = 2**28

@@ -7,6 +7,7 @@ import polars as pl
 from firearmstats.core.wording import listing, number
 from firearmstats.risk.study import Study
 
+QUESTION = "Do purchase records predict firearm suicide?"
 PURPOSE = "This is a research model for planning prevention. It is not a basis for a decision about any person."
 LINKAGE = (
     "Sales were gathered into people and linked to deaths one to one, on name, birth date, sex and address, with "
@@ -65,12 +66,10 @@ def model_lines(tables: Mapping[str, pl.DataFrame], horizon: int) -> list[str]:
     elif top["ppv"] is not None:
         hits = 1000 * top["ppv"]
         first = (
-            f"Of 1,000 flagged purchases, about {number(hits, 2)} were followed by firearm suicide within "
-            f"{horizon} days, "
-            f"against {number(float(rate), 2)} of 1,000 purchases overall. Flagging the "
-            f"{top['flagged_share']:.0%} with the highest "
-            f"scores found {top['sensitivity']:.0%} of such purchases and missed "
-            f"{1 - top['sensitivity']:.0%}, at {top['flags_per_death']:,.0f} flags for each."
+            f"Of 1,000 flagged purchases, about {number(hits, 2)} were followed by firearm suicide within {horizon} "
+            f"days, against {number(float(rate), 2)} of 1,000 purchases overall. Flagging the "
+            f"{top['flagged_share']:.0%} with the highest scores found {top['sensitivity']:.0%} of such purchases and "
+            f"missed {1 - top['sensitivity']:.0%}, at {top['flags_per_death']:,.0f} flags for each."
         )
     second = "The AUC on test purchases was {:.2f} (95% interval {:.2f} to {:.2f}), where 0.5 is chance".format(
         *metrics["auc"]

@@ -15,13 +15,13 @@ import polars as pl
 from firearmstats.core.arrays import Integers
 from firearmstats.core.errors import require_choice
 from firearmstats.core.parallel import workroom
-from firearmstats.core.result import Chart, Check, LazyCharts, Result, provenance, stacked_tables
+from firearmstats.core.result import Chart, Check, LazyCharts, Result, provenance, rows_table, stacked_by_name
 from firearmstats.core.seeds import stream
-from firearmstats.core.wording import listing, plural
+from firearmstats.core.wording import listing, plural, titled
 from firearmstats.geography.population import ownership_year, state_facts
 from firearmstats.stance import evaluation, sentences
 from firearmstats.stance.audit import NO_AUDIT, Audited, audit_checks, find_audited, fit_eras
-from firearmstats.stance.collecting import Sources, collect_for_analysis, rows_table
+from firearmstats.stance.collecting import Sources, collect_for_analysis
 from firearmstats.stance.correction import Correction, uncorrected
 from firearmstats.stance.dashboard import dashboard_html
 from firearmstats.stance.labels import read_labels
@@ -158,9 +158,7 @@ def analyse_stance(
 
     lead = next(iter(each))
     tables = {"shares": each[lead]["totals"].select("stance", "share", "lower", "upper")}
-    tables |= {
-        table: stacked_tables("classifier", {name: own[table] for name, own in each.items()}) for table in each[lead]
-    }
+    tables |= stacked_by_name("classifier", each)
     tables |= {"tags": tags, **panel.tables, "rows": rows_table(each[lead]["totals"]["posts"][0], archive.outcomes)}
     if sample:
         sample.outcomes[NO_PREDICTION] = audited.height - len(audits[0].era)
@@ -184,7 +182,7 @@ def analyse_stance(
         sentences.CAPTIONS | evaluation.CAPTIONS,
     )
     result = Result(
-        title=title or "How did the public react?" + " As published" * as_published,
+        title=title or titled(sentences.QUESTION, as_published=as_published),
         summary="\n".join(lines[lead]),
         tables=tables,
         checks=tuple(checks),

@@ -11,11 +11,11 @@ import polars as pl
 
 from firearmstats.core.errors import InputError, require_choice
 from firearmstats.core.parallel import parallel_map, workroom
-from firearmstats.core.result import Input, Result, provenance
+from firearmstats.core.result import Input, Result, provenance, rows_table
 from firearmstats.core.wording import listing, plural
 from firearmstats.core.writing import require_free, scratch, sha256, write_file
 from firearmstats.stance.archives import Piece
-from firearmstats.stance.collecting import Sources, collect, rows_table
+from firearmstats.stance.collecting import Sources, collect
 from firearmstats.stance.evaluation import CAPTIONS, labelled_examples, performance_sentence, validation_tables
 from firearmstats.stance.labels import MAX_CLASSES, Labels, read_labels
 from firearmstats.stance.post_tables import read_roles

@@ -27,6 +27,7 @@ from firearmstats.stance.posts import BATCH, SCHEMA, Archive
 from firearmstats.stance.rules import Rules
 from firearmstats.tables.reading import TableLike
 from firearmstats.tables.times import to_times
+from firearmstats.tables.values import repeated
 from firearmstats.tables.writing import writing_parquet
 
 MAX_POSTS = 200_000_000
@@ -76,7 +77,7 @@ class _Harvest:
 
     def add_table(self, source: TableLike) -> Input:
         table, raw = table_posts(source)
-        empty = table.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        empty = table.empty_rows()
         self.outcomes["empty row"] += int(empty.sum())
         # Day and month are told apart by the whole column, so it is read before the table is cut up.
         raw = raw.with_columns(to_times(raw["time"], table.origin.name).dt.epoch("ms").cast(pl.String)).filter(~empty)
@@ -140,10 +141,7 @@ def _drop_repeats(archive: Archive) -> None:
     if sum(part.height for part in keys) > MAX_POSTS:
         raise InputError(f"The archive has over {MAX_POSTS:,} posts. Filter it with keywords or dates, or split it.")
     both = pl.concat(keys)
-    ordered = np.sort(both["a"].to_numpy())
-    suspects = both.with_row_index().filter(
-        pl.col("a").is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
-    )
+    suspects = both.with_row_index().filter(repeated(both["a"]))
     repeats = np.zeros(both.height, dtype=bool)
     repeats[suspects.filter(~pl.struct("a", "b").is_first_distinct())["index"].to_numpy()] = True
     archive.outcomes["repeated id"] += int(repeats.sum())
@@ -209,8 +207,3 @@ def collect_for_analysis(sources: Sources, room: Path, rules: Rules, workers: in
         reasons = listing([f"{reason} ({count:,})" for reason, count in archive.outcomes.most_common() if count])
         raise InputError(f"Every post was left out: {reasons}. Loosen the rules.")
     return archive
-
-
-def rows_table(kept: int, outcomes: Counter[str]) -> pl.DataFrame:
-    others = sorted(((reason, count) for reason, count in outcomes.items() if count), key=lambda row: (-row[1], row[0]))
-    return pl.DataFrame([("kept", kept), *others], {"outcome": pl.String, "count": pl.Int64}, orient="row")

@@ -12,10 +12,10 @@ from scipy import sparse
 from firearmstats.core.arrays import TAILS, Floats, Integers
 from firearmstats.core.errors import require_within
 from firearmstats.core.parallel import workroom
-from firearmstats.core.result import Chart, Check, LazyCharts, Result, provenance
+from firearmstats.core.result import Chart, Check, LazyCharts, Result, provenance, rows_table
 from firearmstats.core.seeds import stream
 from firearmstats.core.wording import plural
-from firearmstats.stance.collecting import SIMULATED_PREFIX, Sources, collect, rows_table
+from firearmstats.stance.collecting import SIMULATED_PREFIX, Sources, collect
 from firearmstats.stance.features import Grams
 from firearmstats.stance.labels import Examples, Labels, examples_of, read_labels
 from firearmstats.stance.learners import LEARNERS, OWN_FEATURES
@@ -76,9 +76,8 @@ def validation_tables(examples: Examples, predictions: Mapping[str, Integers], s
 
 def performance_sentence(row: Mapping[str, Any], simulated: bool) -> str:
     return (
-        f"In cross-validation the {row['classifier']} classifier was right for {row['accuracy']:.0%} of "
-        f"labelled posts, "
-        f"against {row['majority_accuracy']:.0%} for always guessing the commonest label. Its macro-F1 was "
+        f"In cross-validation the {row['classifier']} classifier was right for {row['accuracy']:.0%} of labelled "
+        f"posts, against {row['majority_accuracy']:.0%} for always guessing the commonest label. Its macro-F1 was "
         f"{row['macro_f1']:.2f} (95% interval {row['lower']:.2f} to {row['upper']:.2f})."
     ) + " These posts are simulated, so this says nothing of accuracy on real ones." * simulated
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import workroom
-from firearmstats.core.result import Result, provenance
+from firearmstats.core.result import Result, provenance, rows_table
 from firearmstats.core.wording import plural
 from firearmstats.core.writing import explained, require_free, scratch, write_file
-from firearmstats.stance.collecting import Sources, collect, rows_table
+from firearmstats.stance.collecting import Sources, collect
 from firearmstats.stance.posts import save_posts
 from firearmstats.stance.rules import RuleOptions, Rules
 

@@ -70,7 +70,6 @@ class Labels:
 def read_labels(source: TableLike, need_text: bool = True) -> Labels:
     """If `need_text` is false, posts can be looked up by id."""
     table, roles = read_roles(source, {"label": "the labels"} | ({"text": "the posts' text"} if need_text else {}))
-    empty = table.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
     label = roles["label"].set(roles["label"].str.contains(r"(?i)^(n/?a|nan|null|\?+|-|#.*)$").fill_null(False), None)
     weight = to_numbers(roles["weight"]) if roles["weight"].count() else pl.ones(roles.height, eager=True)
     if len(wrong := (~(weight > 0).fill_null(False) & label.is_not_null()).arg_true()):
@@ -82,7 +81,7 @@ def read_labels(source: TableLike, need_text: bool = True) -> Labels:
     rows = rows.drop_nulls("label")
     if rows.is_empty():
         raise InputError(f"No row of {table.origin.name} has a label. Fill in its label column.")
-    blank = int(empty.sum())
+    blank = int(table.empty_rows().sum())
     return Labels(rows, table.origin, Counter({"empty row": blank, "no label": roles.height - rows.height - blank}))
 
 

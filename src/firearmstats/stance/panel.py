@@ -15,10 +15,9 @@ import polars as pl
 from firearmstats.core.arrays import Floats, Integers
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import parallel_map
-from firearmstats.core.result import Input
+from firearmstats.core.result import Input, rows_table
 from firearmstats.core.wording import listing
 from firearmstats.stance.classifying import OUTSIDE, load_model, read_predictions
-from firearmstats.stance.collecting import rows_table
 from firearmstats.stance.evaluation import confusion_table, validation_tables
 from firearmstats.stance.labels import Labels, examples_of, in_order, read_labels
 from firearmstats.stance.posts import Archive

@@ -47,11 +47,9 @@ def read_roles(source: TableLike, needed: Mapping[str, str] | None = None) -> tu
                 f"{table.origin.name} has no column for {purpose}. Name it {role!r}. "
                 f"Its columns are {listing(table.cells.columns, 20)}."
             )
-    nothing = pl.repeat(None, pl.len(), dtype=pl.String)
-    columns = table.cells.select(**{role: pl.col(name) if name else nothing for role, name in found.items()})
     # rtweet puts an x before ids, for the same reason as our prefix.
     bare = pl.col("id").str.replace(rf"(?i)^{ID_PREFIX}\s*", "").str.replace(r"(?i)^(?:x|'|tag:search\S*:)(\d+)$", "$1")
-    return table, columns.with_columns(bare, pl.col("text").str.replace(r"^'([=+\-@])", "$1"))
+    return table, table.by_role(found).with_columns(bare, pl.col("text").str.replace(r"^'([=+\-@])", "$1"))
 
 
 def rounded_ids(ids: pl.Series) -> pl.Series:

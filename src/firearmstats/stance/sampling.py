@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from firearmstats.core.arrays import Floats, Integers
 from firearmstats.core.errors import require_choice, require_within
 from firearmstats.core.parallel import workroom
-from firearmstats.core.result import Result, provenance
+from firearmstats.core.result import Result, provenance, rows_table
 from firearmstats.core.seeds import stream
 from firearmstats.core.wording import plural
 from firearmstats.core.writing import require_free, write_file
-from firearmstats.stance.collecting import Sources, collect_for_analysis, rows_table
+from firearmstats.stance.collecting import Sources, collect_for_analysis
 from firearmstats.stance.labels import MAX_LABELS, gist
 from firearmstats.stance.post_tables import ID_PREFIX
 from firearmstats.stance.rules import RuleOptions, Rules

@@ -13,6 +13,7 @@ from firearmstats.stance.tally import Clock
 
 FEW_POSTS = 50
 """A state with fewer is not ranked, and is hatched on the map."""
+QUESTION = "How did the public react?"
 METHODS = (
     "A classifier's outputs are not opinion: its errors pull every share towards the mix that it was trained on. "
     "Shares here are corrected for those errors. With an audit, the whole archive's shares come from that random "

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
 
-@lru_cache(4096)
+@lru_cache(2**14)
 def key(name: str) -> str:
     """`# Killed `, `killed` and `KILLED` all give `killed`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -22,12 +23,12 @@ def find_column(columns: Iterable[str], *spellings: str) -> str | None:
 
 def distinct_names(cells: Iterable[str | None]) -> list[str]:
     """Names for a header row: a blank becomes `column 3`, and a second `location` `location (2)`."""
-    names: list[str] = []
+    names: dict[str, None] = {}
+    copies = Counter[str]()
     for position, cell in enumerate(cells, start=1):
         name = stem = " ".join((cell or "").split()) or f"column {position}"
-        copy = 1
         while name in names:
-            copy += 1
-            name = f"{stem} ({copy})"
-        names.append(name)
-    return names
+            copies[stem] += 1
+            name = f"{stem} ({copies[stem] + 1})"
+        names[name] = None
+    return list(names)

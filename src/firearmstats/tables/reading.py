@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,7 +16,7 @@ from firearmstats.core.result import Input
 from firearmstats.core.wording import listing
 from firearmstats.core.writing import sha256
 from firearmstats.tables.files import decode, read_bytes, unpack
-from firearmstats.tables.grids import HeaderScore, text_grid, workbook_grid
+from firearmstats.tables.grids import HeaderScore, require_size, text_grid, workbook_grid
 from firearmstats.tables.names import distinct_names, find_column
 
 if TYPE_CHECKING:
@@ -37,6 +39,14 @@ class Table:
     def place(self, position: int, column: str) -> str:
         """Where a cell is, with rows numbered as a spreadsheet shows them."""
         return f"{self.origin.name}, row {self.first_row + position}, column {column!r}"
+
+    def empty_rows(self) -> pl.Series:
+        return self.cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+
+    def by_role(self, columns: Mapping[str, str | None]) -> pl.DataFrame:
+        """The named column for each role. A role with none is all null."""
+        nothing = pl.repeat(None, self.cells.height, dtype=pl.String, eager=True)
+        return pl.DataFrame({role: self.cells[name] if name else nothing for role, name in columns.items()})
 
     def find(self, *spellings: str) -> str | None:
         return find_column(self.cells.columns, *spellings)
@@ -88,7 +98,9 @@ def parse_table(content: bytes, name: str, score: HeaderScore, sheet: str | None
     sheets: list[str] = []
     if content.startswith(b"PAR1"):
         try:
-            return Table(_frame_as_text(pl.read_parquet(content)), origin)
+            stored = pl.scan_parquet(io.BytesIO(content))
+            require_size(name, stored.select(pl.len()).collect().item(), len(stored.collect_schema()))
+            return Table(_frame_as_text(stored.collect()), origin)
         except pl.exceptions.PolarsError as error:
             raise InputError(f"{name} is a damaged Parquet file. Copy or export it again.") from error
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

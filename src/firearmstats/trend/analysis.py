@@ -6,16 +6,15 @@ from typing import Unpack
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Chart, LazyCharts, provenance
-from firearmstats.core.wording import plural
+from firearmstats.core.wording import plural, titled
 from firearmstats.counts.series import Counts
 from firearmstats.incidents.reading import CountsLike, Options, as_counts
 from firearmstats.trend.groups import grouped_result
-from firearmstats.trend.methods import CAPTIONS, METHODS
 from firearmstats.trend.published import published_result
 from firearmstats.trend.residuals import fit_checks
 from firearmstats.trend.result import TrendResult, draws_table, in_years
 from firearmstats.trend.sensitivity import robustness, sensitivity_table, variants
-from firearmstats.trend.sentences import answer
+from firearmstats.trend.sentences import CAPTIONS, METHODS, QUESTION, answer
 from firearmstats.trend.tables import Finding
 from firearmstats.trend.weighing import MAX_PERIODS, MIN_PERIODS, weigh
 
@@ -58,7 +57,7 @@ def _single_result(counts: Counts) -> TrendResult:
         }
 
     return TrendResult(
-        title=f"Did it change? {counts.measure[0].upper()}{counts.measure[1:]}, {main.labels[0]} to {main.labels[-1]}",
+        title=titled(QUESTION, f"{counts.measure}, {main.labels[0]} to {main.labels[-1]}"),
         summary="\n".join(filter(None, lines)),
         tables=tables,
         checks=(*checks, *counts.origin.checks),

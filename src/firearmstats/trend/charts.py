@@ -8,7 +8,7 @@ import polars as pl
 
 from firearmstats.core.arrays import Integers
 from firearmstats.core.result import Chart
-from firearmstats.core.wording import percent
+from firearmstats.core.wording import capitalised, percent
 from firearmstats.counts.series import Counts, Series
 from firearmstats.report.theme import (
     BLUE,
@@ -91,7 +91,7 @@ def rate_chart(tables: Tables, counts: Counts, series: Series, model: str) -> Ch
         *([] if zero else ["The axis does not start at zero."]),
     ]
     chart = alt.LayerChart(data=data(fits.select(_DRAWN)), layer=layers, width=WIDTH, height=HEIGHT)
-    return finish(chart, counts.measure[0].upper() + counts.measure[1:], " ".join(notes))
+    return finish(chart, capitalised(counts.measure), " ".join(notes))
 
 
 def _panels(fits: pl.DataFrame, counts: Counts, index: Integers, order: list[str], zero: bool, own_y: bool) -> Chart:

@@ -7,13 +7,12 @@ import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import parallel_map
-from firearmstats.core.result import Chart, Check, LazyCharts, merged_checks, provenance, stacked_tables
-from firearmstats.core.wording import listing, plural
+from firearmstats.core.result import Chart, Check, LazyCharts, group_column, merged_checks, provenance, stacked_by_name
+from firearmstats.core.wording import listing, plural, titled
 from firearmstats.counts.series import Counts
-from firearmstats.trend.methods import CAPTIONS, METHODS
 from firearmstats.trend.residuals import fit_checks
 from firearmstats.trend.result import TrendResult
-from firearmstats.trend.sentences import SURE, direction
+from firearmstats.trend.sentences import CAPTIONS, METHODS, QUESTION, SURE, direction
 from firearmstats.trend.tables import Finding
 from firearmstats.trend.weighing import MIN_PERIODS, weigh
 
@@ -57,9 +56,8 @@ def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
         raise InputError(f"That is {cells:,} periods over all groups; the limit is {MAX_CELLS:,}. Use longer periods.")
     if workers is None and cells + 60 * len(series) < _WORTH_WORKERS:
         workers = 1
-    weighings = parallel_map(
-        partial(weigh, period=period, every_curve=False), list(series.values()), workers, portable=True
-    )
+    work = partial(weigh, period=period, every_curve=False)
+    weighings = parallel_map(work, list(series.values()), workers, label="Weighing each group", portable=True)
     findings = {
         name: Finding(groups[name], one, weighing)
         for (name, one), weighing in zip(series.items(), weighings, strict=True)
@@ -71,10 +69,8 @@ def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
         }
         for name, finding in findings.items()
     }
-    sample = next(iter(parts.values()))
-    by = str(counts.by) if not any(counts.by in table.columns for table in sample.values()) else "group"
-    tables = {table: stacked_tables(by, {name: part[table] for name, part in parts.items()}) for table in sample}
-    tables["rows"] = counts.origin.rows
+    by = group_column(str(counts.by), next(iter(parts.values())).values())
+    tables = stacked_by_name(by, parts) | {"rows": counts.origin.rows}
     checks = merged_checks({name: fit_checks(one.weighing, one.labels, period) for name, one in findings.items()})
     if skipped := [name for name in groups if name not in series]:
         message = f"Not analysed, with under {MIN_PERIODS} periods known: {listing(skipped, 20)}."
@@ -86,7 +82,7 @@ def grouped_result(counts: Counts, workers: int | None) -> TrendResult:
         return group_charts(tables, counts, by)
 
     return TrendResult(
-        title=f"Did it change? {counts.measure[0].upper()}{counts.measure[1:]}, by {counts.by}",
+        title=titled(QUESTION, f"{counts.measure}, by {counts.by}"),
         summary="\n".join(filter(None, _sentences(counts, tables["groups"], by))),
         tables=tables,
         checks=(*checks, *counts.origin.checks),

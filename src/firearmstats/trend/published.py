@@ -9,12 +9,12 @@ import polars as pl
 from firearmstats.core.arrays import Floats
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Chart, Check, LazyCharts, provenance
-from firearmstats.core.wording import number
+from firearmstats.core.wording import number, titled
 from firearmstats.counts.likelihood import log_pmf
 from firearmstats.counts.series import Counts, Series
 from firearmstats.trend.levels import Grid, OneStep, one_step
 from firearmstats.trend.result import TrendResult, in_years
-from firearmstats.trend.sentences import step_sentences
+from firearmstats.trend.sentences import QUESTION, step_sentences
 from firearmstats.trend.tables import observed_table, step_tables
 from firearmstats.trend.weighing import Estimate, summarise_step
 
@@ -97,11 +97,7 @@ def published_result(counts: Counts) -> TrendResult:
     ignored_partial = counts.origin.settings["through"] is None and bool((series.coverage != 1).any())
     if ignored_partial:
         series = replace(series, exposure=np.ones(len(series.count)), coverage=np.ones(len(series.count)))
-    step, labels, years = (
-        published_posterior(series),
-        counts.calendar.labels(series.index),
-        in_years(counts, series),
-    )
+    step, labels, years = published_posterior(series), counts.calendar.labels(series.index), in_years(counts, series)
     rates = np.exp(step.grid.nodes)
     edges = np.linspace(0, np.sqrt(rates[0]) * 2 * len(rates), len(rates) + 1) ** 2
     described = {
@@ -143,7 +139,7 @@ def published_result(counts: Counts) -> TrendResult:
         }
 
     return TrendResult(
-        title=f"The published changepoint model: {counts.measure}",
+        title=titled(QUESTION, counts.measure, as_published=True),
         summary="\n".join(filter(None, lines)),
         tables=tables,
         checks=(*checks, *counts.origin.checks),

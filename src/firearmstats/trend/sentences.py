@@ -1,12 +1,32 @@
-"""The findings in words that can be quoted."""
+"""A trend analysis in words."""
 
 import numpy as np
 
 from firearmstats.core.arrays import credible_set
-from firearmstats.core.wording import listing, number, percent, plural, with_interval
+from firearmstats.core.wording import capitalised, listing, number, percent, plural, with_interval
 from firearmstats.trend.tables import Finding
 from firearmstats.trend.weighing import Estimate, StepSummary
 
+QUESTION = "Did it change?"
+METHODS = (
+    "Five explanations were weighed by their Bayesian evidence: a constant rate (prior probability 40%), "
+    "and one step, several steps, a log-linear trend and joined log-linear segments (15% each). Counts are "
+    "negative binomial and may depend on the period before; both kinds of noise are averaged over. A partly "
+    "observed period counts for its share, and a season is estimated in series finer than a year. Priors for the "
+    "rates scale with the data. Steps are summed over every date by quadrature and recursion, and trends use "
+    "Laplace's approximation; nothing is sampled, so the same data always give the same answer. Intervals are "
+    "central 95% credible intervals. The analysis says whether and when a rate changed, not why."
+)
+_COMPARISON = "The date and ratio assume one step; the annual change assumes one smooth trend."
+CAPTIONS = {
+    "sensitivity": f"Does the answer depend on how incidents are counted? {_COMPARISON}",
+    "groups": f"Each group's answer. {_COMPARISON}",
+    "models": "The probability of each explanation",
+    "steps": "Assuming several steps: those that can be dated",
+    "segments": "Assuming a trend, or joinpoints: the annual percent change in each segment",
+    "rates": "Assuming one step: the rate before and after",
+    "rows": "What became of each row",
+}
 SURE = 0.95
 EXPLANATIONS = {
     "constant": "a constant rate",
@@ -79,8 +99,7 @@ def _shape(finding: Finding) -> str:
     if weighing.favoured == "constant":
         return f"The rate was {with_interval(*first, unit)}."
     if weighing.favoured == "step":
-        sentences = step_sentences(weighing.step, labels, unit)
-        return sentences[0].upper() + sentences[1:]
+        return capitalised(step_sentences(weighing.step, labels, unit))
     if weighing.favoured == "steps":
         return _several_steps(finding)
     if weighing.favoured == "trend":

@@ -1,13 +1,14 @@
 """Names, birth dates, sexes and addresses in one spelling. What cannot be read is missing."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.risk.codes import decoded
 from firearmstats.tables.dates import to_dates
+from firearmstats.tables.values import by_spelling
 
 FIELDS = ["first_name", "middle_name", "last_name", "birth_date", "sex", "address"]
 _NO_NAME = ["", "unknown", "unk", "none", "null", "nan", "nmn", "nmi", "fnu", "lnu", "missing"]
@@ -17,12 +18,6 @@ _STREETS = (
     "street st, avenue ave, road rd, drive dr, boulevard blvd, lane ln, court ct, place pl, circle cir, highway "
     "hwy, apartment apt, north n, south s, east e, west w"
 )
-
-
-def by_spelling(text: pl.Series, convert: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
-    """Convert each distinct value once."""
-    spellings = text.unique().to_frame("text").with_columns(done=convert(pl.col("text")))
-    return text.to_frame("text").join(spellings, on="text", how="left", maintain_order="left")["done"].alias(text.name)
 
 
 def days(text: pl.Series, where: str) -> pl.Series:

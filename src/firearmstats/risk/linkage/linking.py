@@ -19,11 +19,12 @@ from firearmstats.core.result import Check, Input, Result, provenance
 from firearmstats.core.wording import plural
 from firearmstats.core.writing import scratch
 from firearmstats.risk.columns import read_roles, with_address
-from firearmstats.risk.disk import Frame, OnDisk, repeated, saved, side_by_side
+from firearmstats.risk.disk import Frame, OnDisk, saved, side_by_side
 from firearmstats.risk.linkage.candidates import find_candidates
 from firearmstats.risk.linkage.identities import FIELDS, identities
 from firearmstats.risk.linkage.weighing import weigh
 from firearmstats.tables.reading import TableLike
+from firearmstats.tables.values import repeated
 
 SURE, LIKELY, FALSE_SHARE = 0.9, 0.5, 0.005
 """A sure pair is always linked. Likely ones are added while the expected share of false links stays this low."""
@@ -190,7 +191,7 @@ def link_people(
 
     Args:
         left, right: each with `id`, `first_name`, `last_name` and `birth_date`, and perhaps `middle_name`, `sex` and
-        `address`.
+            `address`.
         spill: where a private folder of working files is made and then removed. By default, the system's temporary one.
     """
     sides: list[Any] = [_side(left, "left"), _side(right, "right")]

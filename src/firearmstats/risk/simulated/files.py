@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import date
 from os import PathLike
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from firearmstats.core.errors import require_within
 from firearmstats.core.result import Result, provenance
 from firearmstats.core.seeds import stream
 from firearmstats.core.writing import require_free, scratch, write_folder
+from firearmstats.counts.periods import day_number
 from firearmstats.risk.simulated.people import as_recorded_again, new_people
 from firearmstats.risk.simulated.world import (
     CHOICES,
@@ -256,7 +258,7 @@ def simulate_study(
             table.write_csv(path)
 
         for year in range(FIRST.year, LAST_DEATH.year + 1):
-            span = tuple(int(np.datetime64(str(one), "D").astype(int)) for one in (year, year + 1))
+            span = day_number(date(year, 1, 1)), day_number(date(year + 1, 1, 1))
             within = pl.col("day").is_between(span[0], span[1] - 1)
             if year <= LAST_SALE.year:
                 save(
@@ -267,7 +269,7 @@ def simulate_study(
                 )
             others = _other_deaths(
                 round((transactions - dead.height) * (span[1] - span[0]) / (END - START + 1)),
-                (span[0], span[1]),
+                span,
                 people,
                 places,
                 rng,

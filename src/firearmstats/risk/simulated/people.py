@@ -22,43 +22,14 @@ _SURNAMES = (
     "smith garcia johnson martinez lee hernandez williams lopez brown rodriguez jones miller gonzalez davis "
     "nguyen anderson wilson pérez taylor martin sánchez thompson moore white o'brien kim clark muñoz"
 )
+_CONSONANTS, _VOWELS = "b br c ch d f g gr h j k l m n p r s st t v w z", "a e i o u ar en il or an"
 _STREETS = pl.Series(["St", "Ave", "Road", "Dr", "Lane", "Ct", "Way"])
 
 
 @cache
 def _words(common: str, size: int) -> pl.Series:
     """Common names, and then made-up ones."""
-    rng, sounds = (
-        np.random.default_rng(size),
-        [
-            a + b
-            for a in [
-                "b",
-                "br",
-                "c",
-                "ch",
-                "d",
-                "f",
-                "g",
-                "gr",
-                "h",
-                "j",
-                "k",
-                "l",
-                "m",
-                "n",
-                "p",
-                "r",
-                "s",
-                "st",
-                "t",
-                "v",
-                "w",
-                "z",
-            ]
-            for b in ["a", "e", "i", "o", "u", "ar", "en", "il", "or", "an"]
-        ],
-    )
+    rng, sounds = np.random.default_rng(size), [a + b for a in _CONSONANTS.split() for b in _VOWELS.split()]
     parts = [
         pl.Series(own).gather(rng.integers(len(own), size=2 * size))
         for own in (sounds, sounds, ["", "", "", "son", "ez", "ley", "man", "s", "ton", *sounds[::9]])

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from firearmstats.core.arrays import Floats, Integers
+from firearmstats.counts.periods import day_number
 from firearmstats.geography.counties import distances_km, zip_centres
 
 FIRST, LAST_SALE, LAST_DEATH = date(1996, 1, 1), date(2015, 10, 6), date(2016, 12, 31)
-START, SALES_END, END = ((day - date(1970, 1, 1)).days for day in (FIRST, LAST_SALE, LAST_DEATH))
+START, SALES_END, END = map(day_number, (FIRST, LAST_SALE, LAST_DEATH))
 PLANTED = ["category", "age", "sex", "race", "distance_km", "calibre", "month", "born_in_state"]
 PLANTED += ["inexpensive", *(f"purchases_{window}" for window in ("1y", "2y", "5y", "10y", "seen"))]
 CHOICES = {
