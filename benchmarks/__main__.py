@@ -1,4 +1,4 @@
-"""Run every benchmark, or those named, and print the rows of docs/benchmarks.md. All of them take about two hours.
+"""Run every benchmark, or those named, and print the tables of docs/benchmarks.md. All of them take about two hours.
 
 python -m benchmarks [NAME ...]
 """
@@ -12,7 +12,7 @@ EVERY = sorted(path.stem for path in Path(__file__).parent.glob("*_*.py") if pat
 
 failed = []
 for name in sys.argv[1:] or EVERY:
-    print(f"\n## {name}\n", flush=True)
+    print(f"\n## {name}", flush=True)
     if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
         failed.append(name)
 sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -13,7 +13,7 @@ from scipy import stats
 
 import firearmstats as fs
 from benchmarks.real_series import SERIES, real_counts
-from benchmarks.timing import PEER_PYTHON, row, run
+from benchmarks.timing import PEER_PYTHON, row, run, table
 from firearmstats.forecast.backtest import origins_of
 from firearmstats.forecast.history import History
 from firearmstats.forecast.scoring import crps, quantiles
@@ -38,6 +38,7 @@ def peers(history):
 
 
 def main():
+    table("Series", "Ours", "Ricker", "AutoETS", "AutoARIMA", "Our 95% coverage")
     ratios, coverages = [], []
     for name in SERIES:
         counts = real_counts(name)

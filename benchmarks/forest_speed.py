@@ -19,7 +19,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 import firearmstats as fs
 from benchmarks.reference import REFERENCE_DATA
-from benchmarks.timing import row, seconds
+from benchmarks.timing import row, seconds, table
 from firearmstats.forest.trees import LEFT, MISSING, MISSING_RIGHT, PREDICTOR, THRESHOLD, YES
 
 TREES = 1001
@@ -94,8 +94,8 @@ def real_aucs(trees=201):
     scans = pl.read_csv(REFERENCE_DATA / "risk" / "rare_mammography.csv", has_header=False)
     crashes = pl.read_parquet(REFERENCE_DATA / "risk" / "rare_crashes.parquet")
     rarest = crashes["INJURY_SEVERITY"].value_counts().filter(pl.col("count") > 100).sort("count")[0, 0]
-    for name, table, rare in (("mammography", scans, "'1'"), ("crashes", crashes, rarest)):
-        x, y, folds = table[:, :-1], (table[:, -1] == rare).to_numpy(), StratifiedKFold(5, shuffle=True, random_state=0)
+    for name, rows, rare in (("mammography", scans, "'1'"), ("crashes", crashes, rarest)):
+        x, y, folds = rows[:, :-1], (rows[:, -1] == rare).to_numpy(), StratifiedKFold(5, shuffle=True, random_state=0)
         pairs = (
             (fs.BalancedForestClassifier(trees, random_state=0), x),
             (peer(trees), x.with_columns(pl.col(pl.String).rank("dense")).to_numpy()),
@@ -116,6 +116,7 @@ def scaled(few, many):
 def main():
     import shap
 
+    table("Task", "Ours: seconds, GB or AUC", "Peer")
     x, y = records(10_000, 0.02)
     ours = fs.BalancedForestClassifier(TREES, max_features=10, random_state=0)
     mine, theirs = (

@@ -8,7 +8,7 @@ import polars as pl
 
 import firearmstats as fs
 from benchmarks.reference import REFERENCE_DATA
-from benchmarks.timing import row
+from benchmarks.timing import row, table
 
 
 def febrl(address, matching=1.0, seed=0):
@@ -16,13 +16,13 @@ def febrl(address, matching=1.0, seed=0):
     order, shared = np.random.default_rng(seed).permutation(5000), round(5000 * matching / (2 - matching))
     middle, sides = (5000 + shared) // 2, []
     for name, kept in (("a", order[:middle]), ("b", order[middle - shared :])):
-        table = pl.read_csv(REFERENCE_DATA / "risk" / f"febrl4{name}.csv", infer_schema=False).rename(str.strip)
-        table = table.filter(pl.col("rec_id").str.extract(r"(\d+)").cast(int).is_in(kept))
+        rows = pl.read_csv(REFERENCE_DATA / "risk" / f"febrl4{name}.csv", infer_schema=False).rename(str.strip)
+        rows = rows.filter(pl.col("rec_id").str.extract(r"(\d+)").cast(int).is_in(kept))
         place = pl.concat_str(
             "street_number", "address_1", "address_2", "suburb", "postcode", "state", ignore_nulls=True
         )
         sides.append(
-            table.select(
+            rows.select(
                 id="rec_id",
                 first_name="given_name",
                 last_name="surname",
@@ -36,6 +36,7 @@ def febrl(address, matching=1.0, seed=0):
 
 
 def main():
+    table("Data", "Precision", "Recall")
     for address in (False, True):
         fields = "With the address" if address else "Name and birth date"
         row(f"FEBRL4. {fields}", *(f"{value:.3f}" for value in febrl(address)))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.timing import measured, row
+from benchmarks.timing import measured, row, table
 from firearmstats.risk.records import RawRecords
 from firearmstats.risk.study import read_study
 
@@ -30,6 +30,7 @@ def link_accuracy(folder, out):
 
 
 def main(size=4_976_391):
+    table("Step", "Time and peak memory")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         study, out = folder / "study.toml", folder / "out"

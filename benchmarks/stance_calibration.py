@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import firearmstats as fs
-from benchmarks.timing import row
+from benchmarks.timing import row, table
 from firearmstats.geography.population import state_facts
 from firearmstats.stance.audit import Audited, fit_eras
 from firearmstats.stance.correction import Correction
@@ -82,6 +82,7 @@ class World:
 
 
 def main():
+    table("Archive", "Overall", "States", "Days", "Half-lives", "Outlasting found")
     for size, shift in ((20_000, False), (200_000, False), (200_000, True)):
         worlds = [World(size, shift, seed) for seed in range(20)]
         shares = np.mean([list(world.covered(world.eras())) for world in worlds for _ in range(40)], axis=0)
@@ -92,7 +93,7 @@ def main():
             row("The same with no audit", *(f"{share:.1%}" for share in shares), "", "")
     share, score = np.mean([World(200_000, False, seed, 0).size_correlations() for seed in range(10)], axis=0)
     print(
-        f"With one opinion everywhere, the correlation with population is {share:.2f} for the share and "
+        f"\nWith one opinion everywhere, the correlation with population is {share:.2f} for the share and "
         f"{score:.2f} for PGPSS3."
     )
 

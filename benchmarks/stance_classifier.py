@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline, make_union
 
 import firearmstats as fs
 from benchmarks.reference import REFERENCE_DATA
-from benchmarks.timing import row, seconds
+from benchmarks.timing import row, seconds, table
 
 
 def baseline():
@@ -36,6 +36,7 @@ def tweeteval(make):
 
 def main():
     texts = pl.read_csv(REFERENCE_DATA / "stance" / "tweeteval.csv")["text"].to_list()
+    table("Classifier", "Score", "Posts per CPU second")
     for name, make, size in [
         ("scikit-learn tf-idf", baseline, 20_000),
         ("`default`", fs.StanceClassifier, 200_000),
@@ -48,9 +49,10 @@ def main():
     guns = fs.evaluate_classifiers(
         REFERENCE_DATA / "stance" / "argkp_guns.csv", encoder="Xenova/all-MiniLM-L6-v2", grid=False
     )
+    table("Classifier", "Accuracy", "Macro-F1")
     for name, accuracy, f1, lower, upper, _ in guns.tables["classifiers"].rows():
         row(f"`{name}`", f"{accuracy:.3f}", f"{f1:.3f} ({lower:.3f} to {upper:.3f})")
-    print(guns.summary)
+    print(f"\n{guns.summary}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.timing import command, measured, row
+from benchmarks.timing import command, measured, row, table
 
 _CONTROLS = """async () => {
   const times = [];
@@ -45,16 +45,12 @@ def browse(label, path):
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-ready]")
         ready, (slowest, rate) = time.perf_counter() - start, page.evaluate(_CONTROLS)
-    row(
-        label,
-        f"{path.stat().st_size / 1e6:.1f} MB",
-        f"ready in {ready:.2f} s",
-        f"slowest control {slowest:.0f} ms",
-        f"{rate:.0f} frames a second",
-    )
+    size = path.stat().st_size / 1e6
+    row(label, f"{size:.1f} MB, ready in {ready:.2f} s, slowest control {slowest:.0f} ms, {rate:.0f} frames a second")
 
 
 def main(sizes=(700_000,)):
+    table("Task", "Time and peak memory")
     for size, days in [*((size, 40) for size in sizes), (700_000, 1095)]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)

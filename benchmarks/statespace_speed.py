@@ -13,7 +13,7 @@ import numpy as np
 
 import firearmstats as fs
 from benchmarks.reference import REFERENCE_DATA
-from benchmarks.timing import PEER_PYTHON, command, row, run, seconds
+from benchmarks.timing import PEER_PYTHON, command, row, run, seconds, table
 from examples.gompertz import gompertz
 from firearmstats.statespace import iterated_filter, ricker, volatility
 
@@ -27,6 +27,7 @@ CASES = [
 
 
 def main():
+    table("Task", "Seconds", "Peer")
     for model, y, start in CASES:
         ours = seconds(lambda case=(model, y, start): iterated_filter(*case), 5, time.process_time)
         domains = {name: parameter.domain for name, parameter in model.parameters.items()}

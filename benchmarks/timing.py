@@ -43,6 +43,11 @@ def row(*cells):
     sys.stdout.flush()
 
 
+def table(*headings):
+    """Start a Markdown table."""
+    print(f"\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
+
+
 def measured(*arguments):
     """A command's seconds, and the peak memory in GB of all its processes together."""
     import psutil

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import simulate
+from benchmarks.timing import row, table
 from firearmstats.core.arrays import credible_set
 from firearmstats.core.parallel import parallel_map
 from firearmstats.counts.series import Series
@@ -99,9 +100,10 @@ def run(task):
 
 
 def main(repeats=1000, seed=2027):
-    tasks = [(row, name, repeats, seed) for row, name in enumerate(TRIALS)]
+    table("Trial", "Share")
+    tasks = [(number, name, repeats, seed) for number, name in enumerate(TRIALS)]
     for name, share in zip(TRIALS, parallel_map(run, tasks), strict=True):
-        print(f"| {name} | {share:.1%} |")
+        row(name, f"{share:.1%}")
 
 
 if __name__ == "__main__":

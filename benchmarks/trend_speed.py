@@ -12,7 +12,7 @@ import polars as pl
 import firearmstats as fs
 from benchmarks import simulate
 from benchmarks.reference import REFERENCE_DATA
-from benchmarks.timing import PEER_PYTHON, command, row, run, seconds
+from benchmarks.timing import PEER_PYTHON, command, row, run, seconds, table
 from firearmstats.geography.states import STATES
 
 INCIDENTS = REFERENCE_DATA / "incidents"
@@ -81,6 +81,7 @@ def at_size(folder):
 
 
 def main():
+    table("Task", "Seconds", "Peer")
     beside_pymc()
     with tempfile.TemporaryDirectory() as folder:
         at_size(Path(folder))

@@ -11,7 +11,7 @@ import polars as pl
 import pymc as pm
 
 import firearmstats as fs
-from benchmarks.timing import row
+from benchmarks.timing import row, table
 from firearmstats.trend.hinges import BendSets, Likelihood, basis
 from firearmstats.trend.weighing import weigh
 
@@ -49,6 +49,7 @@ def laplace(problem, fitted, bend=None):
 def main():
     shootings = fs.read_incidents().count().sound().series()
     suicides = fs.read_incidents(pl.DataFrame({"year": range(1999, 2014), "count": SUICIDES})).count().series()
+    table("Case", "Log evidence", "PyMC", "Slope", "PyMC")
     for name, series, fitted, bend in [
         ("Mass shootings, trend, Poisson", shootings, (0.0, 0.0), None),
         ("Mass shootings, trend, correlation .4", shootings, (0.4, 0.1), None),
