@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import firearmstats as fs
+from scripts.write_reference import FOLDER, PAGES
 
 ROOT = Path(__file__).parents[1]
 
@@ -39,6 +40,11 @@ def test_examples_run(page, command, tmp_path, monkeypatch):
             program, *arguments = shlex.split(line, comments=True)
             status, _, errors = command(*arguments)
             assert (program, status) == ("firearmstats", 0), f"{line}\n{errors}"
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_reference_is_current(name):
+    assert (FOLDER / name).read_text(encoding="utf-8") == PAGES[name](), "Run: python -m scripts.write_reference"
 
 
 def test_links_lead_somewhere():
