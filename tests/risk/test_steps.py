@@ -116,3 +116,11 @@ def test_init_drafts_a_study_that_runs(tiny, command, tmp_path):
 def test_too_few_outcomes_are_refused(tiny, tmp_path):
     with pytest.raises(fs.InputError, match="at least 50 people"):
         fs.analyse_risk(tiny(), tmp_path)
+
+
+def test_reference_entries_that_cannot_be_used_are_counted(tiny, save, tmp_path):
+    save("FIPS,RUCC\n06113,about 1\n\n06019,2\n", "rural.csv"), save("GEOID,lat,lon\n", "tracts.csv")
+    more = '[tracts]\nfile = "tracts.csv"\n[[rural]]\nfile = "rural.csv"\nknown_from = 2000-01-01\n'
+    checks = {check.name: check for check in fs.build_cohort(tiny(study=STUDY + more), tmp_path / "out").checks}
+    assert "1 of 2 entries" in checks["rural table"].message
+    assert checks["tracts table"].passed is False

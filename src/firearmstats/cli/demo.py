@@ -68,7 +68,7 @@ def write_demo(folder: str | PathLike[str] = "firearmstats-demo") -> Path:
 
     target = Path(folder).expanduser()
     require_free(target, ["index.html"])
-    progress.say("The first run compiles for this machine, and takes a minute or two.")
+    progress.say("If this is the first run, it compiles for this machine and takes a minute or two.")
     risk, counts, stance = parallel_map(_pages, [_risk, _counts, _stance], label="Running the four studies")
     pages = counts | stance | risk
     files = {f"{page}/{name}": content for page, (_, own) in pages.items() for name, content in own.items()}

@@ -14,6 +14,7 @@ from firearmstats.core.wording import listing, plural
 from firearmstats.risk.codes import FIREARM_SUICIDE, OTHER_CAUSE, OTHER_SUICIDE
 from firearmstats.risk.disk import Frame, side_by_side, spilled
 from firearmstats.risk.predictors import NO_FOLLOW_UP, NOT_PREDICTORS, UNKNOWN_CAUSE, outcomes_of, predictors_of
+from firearmstats.risk.references import unused_entries
 from firearmstats.risk.study import Study
 from firearmstats.risk.suppression import alone, is_small, suppressed
 from firearmstats.risk.vault import Step
@@ -205,6 +206,7 @@ def cohort_step(records: Step, linked: Step, study: Study, as_published: bool, r
         else ["tract characteristics (need tracts and a community table known on the day)"]
     )
     checks = [Check("predictors", None, f"Predictors left out: {listing(lacking, 20)}.")] if lacking else []
+    checks += unused_entries(study)
     with progress.step("Describing the cohort"):
         cohort = rows.filter(pl.col("left_out").is_null())
         tables, lines = (

@@ -10,7 +10,7 @@ import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.geography.counties import TRACT_FROM_PARTS, county_ids, nearest, tract_ids, zip_centres, zip_codes
-from firearmstats.risk.study import Study, cells_of
+from firearmstats.risk.study import Source, Study, cells_of
 from firearmstats.tables.files import decode, read_bytes
 from firearmstats.tables.numbers import to_numbers
 
@@ -29,6 +29,10 @@ def _points(cells: pl.DataFrame) -> pl.DataFrame:
     latitude, longitude = (to_numbers(cells[name]) for name in POINT)
     sound = (latitude.abs() <= 90) & (longitude.abs() <= 180) & ((latitude != 0) | (longitude != 0))
     return cells.with_columns(latitude=pl.when(sound).then(latitude), longitude=pl.when(sound).then(longitude))
+
+
+def tract_points(source: Source) -> pl.DataFrame:
+    return _points(cells_of(source, "tracts")).with_columns(tract_ids(pl.col("tract")))
 
 
 def upload_rows(cells: pl.DataFrame, state: str) -> pl.DataFrame:
@@ -73,12 +77,7 @@ class Locator:
     def tracts(self) -> pl.DataFrame | None:
         if not (source := self.study.tracts):
             return None
-        cells = _points(cells_of(source, "tracts"))
-        return (
-            cells.with_columns(tract_ids(pl.col("tract")))
-            .drop_nulls()
-            .unique("tract", keep="last", maintain_order=True)
-        )
+        return tract_points(source).drop_nulls().unique("tract", keep="last", maintain_order=True)
 
     @cached_property
     def replies(self) -> pl.DataFrame | None:

@@ -1,16 +1,18 @@
 """The user's tables of prices, rural-urban codes, populations and tracts, as values by key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import polars as pl
 
 from firearmstats.core.errors import InputError
+from firearmstats.core.result import Check
 from firearmstats.geography.counties import COUNTY_FROM_PARTS, TRACT_FROM_PARTS, county_ids, tract_ids
 from firearmstats.risk.codes import decoded
 from firearmstats.risk.columns import by_role, chosen_columns
-from firearmstats.risk.study import Source, Vintage, cells_of, tables_of
+from firearmstats.risk.places import Locator, tract_points
+from firearmstats.risk.study import Source, Study, Vintage, cells_of, tables_of
 from firearmstats.tables.names import key
 from firearmstats.tables.numbers import to_numbers
 
@@ -49,14 +51,18 @@ def make_key(make: pl.Expr) -> pl.Expr:
     return make.cast(pl.String).str.replace_all(r"[\W_]", "")
 
 
+def _prices(source: Source) -> pl.DataFrame:
+    cells = cells_of(source, "prices")
+    price = _amounts(cells["price"], _decimal_commas(cells))
+    return pl.select(
+        key=make_key(pl.lit(decoded(cells["make"], "make", source.codes.get("make", {})))),
+        price=pl.when(price > 0).then(price),
+    )
+
+
 def inexpensive_makes(source: Vintage, state: str) -> pl.DataFrame:
     """Those whose median price is in the lowest quarter of all makes'."""
-    cells = cells_of(source, "prices")
-    prices = pl.select(
-        key=make_key(pl.lit(decoded(cells["make"], "make", source.codes.get("make", {})))),
-        price=_amounts(cells["price"], _decimal_commas(cells)),
-    )
-    medians = _keyed(prices.filter(pl.col("price") > 0).group_by("key").median(), source, "make")
+    medians = _keyed(_prices(source).drop_nulls().group_by("key").median(), source, "make")
     return medians.select(
         "key",
         inexpensive=pl.when(pl.col("price") <= pl.col("price").quantile(0.25, "linear"))
@@ -65,11 +71,15 @@ def inexpensive_makes(source: Vintage, state: str) -> pl.DataFrame:
     )
 
 
-def rural_codes(source: Vintage, state: str) -> pl.DataFrame:
+def _codes(source: Source, state: str) -> pl.DataFrame:
     """USDA's file for 2023 has a row for each attribute of a county."""
     cells = cells_of(source, "rural").filter(pl.col("attribute").str.contains("(?i)^rucc").fill_null(True))
-    codes = pl.DataFrame({"key": county_ids(cells["county"], state), "rural": to_numbers(cells["code"])})
-    return _keyed(codes.filter(pl.col("rural").is_between(0, 9)), source, "county")
+    code = to_numbers(cells["code"])
+    return pl.select(key=county_ids(cells["county"], state), rural=pl.when(code.is_between(0, 9)).then(code))
+
+
+def rural_codes(source: Vintage, state: str) -> pl.DataFrame:
+    return _keyed(_codes(source, state).drop_nulls(), source, "county")
 
 
 def _characteristics(source: Vintage) -> Iterator[pl.DataFrame]:
@@ -96,7 +106,7 @@ def tract_characteristics(source: Vintage, state: str) -> pl.DataFrame:
     return table
 
 
-def populations(source: Source, state: str) -> pl.DataFrame:
+def _populations(source: Source, state: str) -> pl.DataFrame:
     """`key`, `year` and `population`, from a row for each year or the Census's column for each."""
     parts = []
     for table in tables_of(source, "population"):
@@ -114,4 +124,29 @@ def populations(source: Source, state: str) -> pl.DataFrame:
             parts.append(
                 pl.select(key=ids, year=year.cast(pl.Int32, strict=False), population=to_numbers(people, True))
             )
-    return _keyed(pl.concat(parts).drop_nulls().filter(pl.col("population") > 0), source, "county and year")
+    return pl.concat(parts).with_columns(pl.when(pl.col("population") > 0).then("population"))
+
+
+def populations(source: Source, state: str) -> pl.DataFrame:
+    return _keyed(_populations(source, state).drop_nulls(), source, "county and year")
+
+
+def unused_entries(study: Study) -> Iterator[Check]:
+    """A note on each reference table that has entries with a part missing or unreadable."""
+    readers: dict[str, Callable[[Source], pl.DataFrame]] = {
+        "prices": _prices,
+        "rural": lambda source: _codes(source, study.state),
+        "population": lambda source: _populations(source, study.state),
+        "tracts": lambda source: tract_points(source).select("tract", "latitude"),
+        "dealers": lambda source: (cells := cells_of(source, "dealers")).select(
+            "id", Locator(study).locate(cells).select(pl.coalesce("county", "located_by")).to_series()
+        ),
+    }
+    for kind, source in study.sources(*readers):
+        entries = readers[kind](source).filter(pl.any_horizontal(pl.exclude("year").is_not_null()))
+        used, name, title = entries.drop_nulls().height, Path(source.file[0]).name, f"{kind} table"
+        if not used:
+            yield Check(title, False, f"{name} has no usable entry. Check its columns.")
+        elif unused := entries.height - used:
+            message = f"{name}: {unused:,} of {entries.height:,} entries have a part missing or unreadable."
+            yield Check(title, None, message)

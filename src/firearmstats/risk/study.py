@@ -158,7 +158,8 @@ def read_study(path: str | PathLike[str]) -> Study:
         study = msgspec.convert(given, Study)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
         raise InputError(
-            f"{path} has a mistake: {str(error).replace('$.', '')}. Dates are written as 2015-10-06."
+            f"{path} has a mistake: {str(error).replace('$.', '')}. It is TOML: text goes in quotes, and numbers and "
+            "dates, such as 2015-10-06, do not."
         ) from error
     if (name := state_name(study.state)) not in POSTAL_CODES:
         raise InputError(f'{path}: state must be that of the records, such as "CA".')
