@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import polars as pl
 import pytest
 
 from firearmstats.geography.counties import county_ids
 from firearmstats.risk import references
 from firearmstats.risk.codes import calibre_class, cause_class
+from firearmstats.risk.places import Locator
 from firearmstats.risk.study import Vintage
 from tests.helpers import lookup
 
@@ -62,3 +65,11 @@ def test_usda_and_census_layouts(real, save):
         ("06037139301", None),
         ("06037139302", 250000),
     ]
+
+
+@pytest.mark.parametrize(("separator", "ending"), [(",", "\n"), (";", ";\r"), ("\t", "\r\n")])
+def test_a_geocoder_reply_that_was_saved_again(save, separator, ending):
+    rows = ['2|"2 Elm St, Davis"|No_Match', '1|"1 Main St, Davis"| MATCH |Exact|x|"-118.0,38.0"|1|L|6|113|10602|1000']
+    path = save("".join(row.replace("|", separator) + ending for row in rows).encode(), "reply.csv")
+    replies = Locator(SimpleNamespace(geocoded=SimpleNamespace(file=[path]))).replies
+    assert replies.rows() == [("1mainstdavis", 38.0, -118.0, "06113010602")]

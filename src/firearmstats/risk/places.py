@@ -3,6 +3,7 @@ hand."""
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -54,16 +55,28 @@ def upload_files(rows: pl.DataFrame) -> dict[str, bytes]:
 
 
 def _replies(path: Path) -> pl.DataFrame:
+    """A reply has no header, so its separator is the mark before the first verdict."""
+    text = decode(read_bytes(path), path.name).replace("\r", "\n")
+    refusal = InputError(f"{path.name} is not a reply of the Census batch geocoder. Save its reply unchanged.")
+    if not (mark := re.search(r'(?i)([,;\t|])[" ]*(match|no_match|tie)[" ]*(\1|\n|$)', text)):
+        raise refusal
     try:
-        text = decode(read_bytes(path), path.name).encode()
-        rows = pl.read_csv(text, has_header=False, schema=dict.fromkeys(_REPLY, pl.String), missing_columns="insert")
+        rows = pl.read_csv(
+            text.encode(),
+            has_header=False,
+            separator=mark[1],
+            schema=dict.fromkeys(_REPLY, pl.String),
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+        ).with_columns(match=_key(pl.col("match").str.normalize("NFKC")))
     except pl.exceptions.PolarsError:
-        rows = pl.DataFrame(schema={"match": pl.String})
-    if not rows["match"].is_in(["Match", "No_Match", "Tie"]).any():
-        raise InputError(f"{path.name} is not a reply of the Census batch geocoder. Save its reply unchanged.")
+        raise refusal from None
+    if not rows["match"].is_in(["match", "no_match", "tie"]).any():
+        raise refusal
     point = pl.col("point").str.split_exact(",", 1).struct
     return _points(
-        rows.filter(match="Match").select(
+        rows.filter(match="match").select(
             sent=_key(pl.col("sent")), latitude=point[1], longitude=point[0], tract=TRACT_FROM_PARTS
         )
     )
