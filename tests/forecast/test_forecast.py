@@ -120,3 +120,13 @@ def test_refusals(command, save, counts, extra, words):
 
 def test_no_backtest_fails_a_check():
     assert checks(fs.forecast_counts([3, 4, 2, 5, 6, 3, 4, 8]))["backtest"].passed is False
+
+
+@pytest.mark.parametrize(("mean", "zeros", "note"), [(0.2, 0, "repeats"), (50, 8, "mixture")])
+def test_repeated_counts_do_not_make_futures_explode(mean, zeros, note):
+    counts = np.random.default_rng(3).poisson(mean, 40)
+    counts[:zeros], counts[-1] = 0, 0
+    result = fs.forecast_counts(pl.DataFrame({"year": range(1980, 2020), "count": counts}), origins=2)
+    assert result.tables["backtest"]["crps"].max() < 2 * mean + 1
+    assert result.tables["model_forecasts"]["upper"].max() < 100 * (mean + 1)
+    assert note in checks(result) and "volatility" not in result.tables["model_forecasts"]["model"]

@@ -91,7 +91,9 @@ def _find(settings: Settings, exceed: float | None, workers: int | None, task: t
         "backtest_cases": cases,
         "counts": counts.table.select("period", "count", "exposure"),
     }
-    checks = sentences.forecast_checks(history, backtest, cases["origin"].n_unique(), settings.horizon)
+    checks = sentences.forecast_checks(history, backtest, cases["origin"].n_unique(), settings)
+    if exploded := [name for name in outlook.parameters if name not in outlook.weights]:
+        checks.append(Check("mixture", None, f"The futures of {listing(exploded)} exploded, and were left out."))
     ever = None if exceed is None else float((paths > exceed).any(axis=1).mean())
     return _Findings(history, tables, [*checks, *fit_checks(searches)], searches, ever)
 

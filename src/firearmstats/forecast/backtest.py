@@ -10,7 +10,7 @@ import polars as pl
 from firearmstats.core.arrays import Floats
 from firearmstats.core.parallel import parallel_map
 from firearmstats.counts.periods import Calendar
-from firearmstats.forecast.combining import COMBINED, mixed_paths, stacking_weights
+from firearmstats.forecast.combining import COMBINED, mixed_paths, stacking_weights, without_exploded
 from firearmstats.forecast.history import History
 from firearmstats.forecast.prediction import predict
 from firearmstats.forecast.scoring import crps, quantiles
@@ -45,10 +45,11 @@ class Outlook:
 def _outlook(history: History, settings: Settings, seen: int) -> Outlook:
     ahead = history.exposure[seen:][: settings.horizon]
     exposure = ahead if len(ahead) else history.future_exposure(settings.horizon)
-    predictions = predict(history[:seen], exposure, settings.as_published, settings.seed)
+    everyone = predict(history[:seen], exposure, settings.as_published, settings.seed)
+    predictions = without_exploded(everyone)
     weights = stacking_weights(predictions)
     paths = {COMBINED: mixed_paths(predictions, weights), **{name: one.paths for name, one in predictions.items()}}
-    return Outlook(paths, weights, {name: one.parameters for name, one in predictions.items()})
+    return Outlook(paths, weights, {name: one.parameters for name, one in everyone.items()})
 
 
 def origins_of(history: History, count: int) -> list[int]:

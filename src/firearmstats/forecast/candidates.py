@@ -115,7 +115,15 @@ def _difference_candidates(recent: History, as_published: bool) -> list[Candidat
     ]
 
 
+def often_unchanged(recent: History) -> bool:
+    """Stochastic volatility explains a repeated count by a variance near zero, without bound. In simulations, its
+    fit broke down when about two counts in five were repeats."""
+    return bool(np.mean(np.diff(recent.count[recent.whole]) == 0) > 0.3)
+
+
 def candidates(recent: History, as_published: bool = False) -> list[Candidate]:
     """Models of differences are left out if gaps leave under three of them."""
     everyone = [*_count_candidates(recent), *_difference_candidates(recent, as_published)]
-    return [one for one in everyone if one.model.name in PUBLISHED or not as_published]
+    if as_published:
+        return [one for one in everyone if one.model.name in PUBLISHED]
+    return [one for one in everyone if one.model.name != "volatility" or not often_unchanged(recent)]

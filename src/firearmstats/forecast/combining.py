@@ -6,12 +6,27 @@ import numpy as np
 
 from firearmstats.core.arrays import Floats
 from firearmstats.forecast.prediction import PATHS, Prediction
+from firearmstats.forecast.scoring import crps, quantiles
 
 COMBINED = "combined"
 HALF_LIFE = 10
 """A period this many before the origin counts half as much as the last."""
 _PRIOR_PERIODS = 0.05
 """Each model is credited with this much of a period, so that none drops out altogether."""
+
+
+def without_exploded(predictions: Mapping[str, Prediction]) -> dict[str, Prediction]:
+    """After a run of equal counts, a model of changing variance can have futures of absurd size. It shows by a spread
+    over ten times the random walk's."""
+    if "normal" not in predictions:
+        return dict(predictions)
+
+    def spread(name: str) -> Floats:
+        return crps(predictions[name].paths, quantiles(predictions[name].paths)[0])
+
+    most = 10 * spread("normal") + 1
+    exploded = [name for name in ("volatility", "garch") if name in predictions and (spread(name) > most).any()]
+    return {name: one for name, one in predictions.items() if name not in exploded}
 
 
 def stacking_weights(predictions: Mapping[str, Prediction]) -> dict[str, float]:

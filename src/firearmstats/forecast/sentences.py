@@ -8,7 +8,8 @@ from firearmstats.core.result import Check
 from firearmstats.core.wording import listing, number, percent, plural
 from firearmstats.counts.seasons import has_yearly_cycle
 from firearmstats.counts.series import Counts
-from firearmstats.forecast.candidates import DESCRIPTIONS
+from firearmstats.forecast.backtest import Settings
+from firearmstats.forecast.candidates import DESCRIPTIONS, often_unchanged
 from firearmstats.forecast.combining import COMBINED
 from firearmstats.forecast.history import WINDOW, History
 
@@ -75,7 +76,7 @@ def ranking_sentence(models: pl.DataFrame) -> str:
     return f"{lead}Likelihoods of different observations cannot be ranked against each other; forecast errors can."
 
 
-def forecast_checks(history: History, backtest: pl.DataFrame, origins: int, horizon: int) -> list[Check]:
+def forecast_checks(history: History, backtest: pl.DataFrame, origins: int, settings: Settings) -> list[Check]:
     checks = []
     if backtest.is_empty():
         checks.append(Check("backtest", False, "There was no backtest. It needs origins, and nine whole periods."))
@@ -90,8 +91,12 @@ def forecast_checks(history: History, backtest: pl.DataFrame, origins: int, hori
     size = len(history.known)
     if history.period != "year" and not has_yearly_cycle(history.period, size):
         checks.append(Check("season", False, "With under two years of data, no yearly season is allowed for."))
-    if horizon > size / 2:
+    if settings.horizon > size / 2:
         checks.append(Check("horizon", False, "The forecast reaches further than half the data's length. Shorten it."))
     if size > WINDOW:
         checks.append(Check("window", None, f"Models were fitted to the last {WINDOW} periods."))
+    if often_unchanged(history.recent()):
+        fate = "Do not interpret its fit or its futures" if settings.as_published else "It was left out"
+        message = f"Counts repeat too often for stochastic volatility. {fate}."
+        checks.append(Check("repeats", False if settings.as_published else None, message))
     return checks
