@@ -10,22 +10,19 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.timing import measured, row, table
-from firearmstats.risk.records import RawRecords
-from firearmstats.risk.study import read_study
+from firearmstats.risk.vault import Vault
 
 
 def link_accuracy(folder, out):
     """Precision, recall and women's recall, against the simulation's truth."""
     truth = pl.read_csv(folder / "true_links.csv")
-    sales, links = (
-        pl.read_parquet(out / "private" / "steps" / "link" / f"frames.{name}.parquet") for name in ("sales", "links")
+    truth = truth.with_columns(person_key=Vault(out / "private").keyed("p", truth["purchaser_id"]))
+    people, links = (
+        pl.read_parquet(out / "private" / "steps" / "link" / f"frames.{name}.parquet") for name in ("people", "links")
     )
-    found = links.join(sales.with_row_index().join(links, on="person", how="semi").unique("person"), on="person")
-    with tempfile.TemporaryDirectory() as room:
-        raw = RawRecords(read_study(folder / "study.toml"), Path(room))
-        purchasers, deaths = raw.sales.people["purchaser_id"], raw.deaths.people["id"]
-    found = found.select(purchaser_id=purchasers.gather(found["index"]), death_id=deaths.gather(found["death"]))
-    right = found.join(truth, on=["purchaser_id", "death_id"])
+    deaths = pl.scan_csv(folder / "deaths", infer_schema=False).select("sfn", "dod").collect().sort("dod", maintain_order=True)["sfn"]
+    found = people[links["person"]].with_columns(death_id=deaths.gather(links["death"]))
+    right = found.join(truth, on=["person_key", "death_id"])
     return right.height / links.height, right.height / truth.height, right["female"].sum() / truth["female"].sum()
 
 

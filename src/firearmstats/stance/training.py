@@ -135,6 +135,7 @@ def cross_validate(trials: Sequence[Trial], keep_models: bool, workers: int | No
     folds: list[list[int]] = [np.unique(trial.folds).tolist() if np.ptp(trial.folds) else [] for trial in trials]
     tasks = [(trial, fold) for trial, own in zip(trials, folds, strict=True) for fold in own + [-1] * keep_models]
     heavy = sum(trial.counts.shape[0] for trial, _ in tasks if LEARNERS[trial.name].slow) > 10_000
+    heavy |= sum(trial.counts.nnz for trial, _ in tasks) > 15_000_000
     answers = iter(parallel_map(_held_out, tasks, workers if heavy else 1, label=label, portable=True))
     validated = []
     for trial, own in zip(trials, folds, strict=True):
