@@ -58,7 +58,7 @@ def commands(size):
                 lambda: fs.classify_posts("in.jsonl", "model", "out/a.parquet"),
             "stance run in.jsonl --model model": lambda: fs.analyse_stance("in.jsonl", model="model"),
         }),
-        "labels of 700 words": (shapes.long_labels, 1000, {
+        "labels of 700 words": (shapes.long_labels, 300, {
             "stance train labels.csv --out out/model": lambda: fs.train_classifiers("labels.csv", "out/model"),
             "stance evaluate labels.csv --classifiers default,svm --no-grid":
                 lambda: fs.evaluate_classifiers("labels.csv", classifiers=["default", "svm"], grid=False),

@@ -1,6 +1,8 @@
-"""Each risk step on simulated records, with the linkage's accuracy, and then the whole run from nothing.
+"""Each risk step on simulated records, the whole run from nothing, and the linkage's accuracy.
 
 python -m benchmarks.risk_speed [TRANSACTIONS]
+
+Above the study's size, the steps are not timed apart.
 """
 
 import sys
@@ -12,6 +14,8 @@ import polars as pl
 from benchmarks.timing import measured, row, table
 from firearmstats.risk.vault import Vault
 
+STUDY_SIZE = 4_976_391
+
 
 def link_accuracy(folder, out):
     """Precision, recall and women's recall, against the simulation's truth."""
@@ -20,33 +24,32 @@ def link_accuracy(folder, out):
     people, links = (
         pl.read_parquet(out / "private" / "steps" / "link" / f"frames.{name}.parquet") for name in ("people", "links")
     )
-    deaths = pl.scan_csv(folder / "deaths", infer_schema=False).select("sfn", "dod").collect().sort("dod", maintain_order=True)["sfn"]
+    deaths = (
+        pl.scan_csv(folder / "deaths", infer_schema=False)
+        .select("sfn", "dod")
+        .collect()
+        .sort("dod", maintain_order=True)["sfn"]
+    )
     found = people[links["person"]].with_columns(death_id=deaths.gather(links["death"]))
     right = found.join(truth, on=["person_key", "death_id"])
     return right.height / links.height, right.height / truth.height, right["female"].sum() / truth["female"].sum()
 
 
-def main(size=4_976_391):
+def main(size=STUDY_SIZE):
     table("Step", "Time and peak memory")
+
+    def timed(label, *arguments):
+        row(label, "{:.0f} s, {:.1f} GB".format(*measured("risk", *arguments)))
+
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        study, out = folder / "study.toml", folder / "out"
-        for label, arguments in [
-            ("`simulate`", ["simulate", "--transactions", size, "--out", folder]),
-            ("`link`", ["link", study, "--out", out]),
-            ("`predictors`", ["predictors", study, "--out", out]),
-            ("`train`", ["train", study, "--out", out]),
-            ("`score`", ["score", study, "--out", out]),
-        ]:
-            row(label, "{:.0f} s, {:.1f} GB".format(*measured("risk", *arguments)))
-        row(
-            "Links: precision, recall, women's recall",
-            ", ".join(f"{value:.4f}" for value in link_accuracy(folder, out)),
-        )
-        row(
-            "`run`, from nothing",
-            "{:.0f} s, {:.1f} GB".format(*measured("risk", "run", study, "--out", folder / "whole")),
-        )
+        study, out = folder / "study.toml", folder / "whole"
+        timed("`simulate`", "simulate", "--transactions", size, "--out", folder)
+        for step in ("link", "predictors", "train", "score") if size <= STUDY_SIZE else ():
+            timed(f"`{step}`", step, study, "--out", folder / "steps")
+        timed("`run`, from nothing", "run", study, "--out", out)
+        shares = link_accuracy(folder, out)
+        row("Links: precision, recall, women's recall", ", ".join(f"{share:.4f}" for share in shares))
 
 
 if __name__ == "__main__":

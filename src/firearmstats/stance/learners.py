@@ -4,16 +4,10 @@ import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.neural_network import MLPClassifier
-from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 
 from firearmstats.core.arrays import Integers
 from firearmstats.core.stored import Arrays
@@ -33,24 +27,31 @@ class Learner:
     slow: bool = False
 
 
+def _new(name: str, *arguments: Any, **settings: Any) -> Any:
+    """scikit-learn takes a second to import, which applying a stored model need not pay."""
+    module, kind = name.split(".")
+    return getattr(import_module(f"sklearn.{module}"), kind)(*arguments, **settings)
+
+
 def _network(rows: int) -> Any:
-    return MLPClassifier(
-        (64,), alpha=0.3, learning_rate_init=0.004, batch_size=min(128, rows), max_iter=max(12, 12_000 // rows)
-    )
+    effort = {"batch_size": min(128, rows), "max_iter": max(12, 12_000 // rows)}
+    return _new("neural_network.MLPClassifier", (64,), alpha=0.3, learning_rate_init=0.004, **effort)
 
 
-_OWN = Learner(lambda _: LinearSVC(C=0.15, class_weight="balanced"))
+_OWN = Learner(lambda _: _new("svm.LinearSVC", C=0.15, class_weight="balanced"))
 LEARNERS = {
     "default": _OWN,
     "encoder": _OWN,
-    "svm": Learner(lambda _: LinearSVC(C=0.3)),
-    "maxent": Learner(lambda _: LogisticRegression(C=5, max_iter=500)),
-    "tree": Learner(lambda _: DecisionTreeClassifier(min_samples_split=10, ccp_alpha=3e-4), False, 2),
-    "bagged-trees": Learner(lambda _: RandomForestClassifier(25, max_features=None), False, 2, True),
-    "boosted-trees": Learner(lambda _: GradientBoostingClassifier(n_estimators=200, learning_rate=0.2), False, 2, True),
-    "random-forest": Learner(lambda _: RandomForestClassifier(200), False, 2, True),
+    "svm": Learner(lambda _: _new("svm.LinearSVC", C=0.3)),
+    "maxent": Learner(lambda _: _new("linear_model.LogisticRegression", C=5, max_iter=500)),
+    "tree": Learner(lambda _: _new("tree.DecisionTreeClassifier", min_samples_split=10, ccp_alpha=3e-4), False, 2),
+    "bagged-trees": Learner(lambda _: _new("ensemble.RandomForestClassifier", 25, max_features=None), False, 2, True),
+    "boosted-trees": Learner(
+        lambda _: _new("ensemble.GradientBoostingClassifier", n_estimators=200, learning_rate=0.2), False, 2, True
+    ),
+    "random-forest": Learner(lambda _: _new("ensemble.RandomForestClassifier", 200), False, 2, True),
     "neural-network": Learner(_network, True, 2, True),
-    "naive-bayes": Learner(lambda _: MultinomialNB(alpha=0.5), False),
+    "naive-bayes": Learner(lambda _: _new("naive_bayes.MultinomialNB", alpha=0.5), False),
 }
 OWN_FEATURES = ("default", "encoder")
 STUDY_CHOICE = ("random-forest", "bagged-trees", "boosted-trees", "svm")
@@ -78,6 +79,11 @@ def _trees(trees: list[Any], values: list[Any], bias: Any) -> Arrays:
 
 
 def as_arrays(fitted: Any, truth: Integers) -> Arrays:
+    from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
     classes = len(fitted.classes_)
     if isinstance(fitted, GradientBoostingClassifier):
         columns, prior = fitted.estimators_.shape[1], np.log(np.bincount(truth))
@@ -97,6 +103,9 @@ def as_arrays(fitted: Any, truth: Integers) -> Arrays:
 
 
 def fit_estimator(name: str, matrix: Any, truth: Integers, seed: int) -> Any:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
     estimator = LEARNERS[name].make(len(truth))
     if "random_state" in estimator.get_params():
         estimator.set_params(random_state=seed % 2**32)
