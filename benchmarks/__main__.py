@@ -1,4 +1,4 @@
-"""Run every benchmark, or those named, and print the tables of docs/benchmarks.md. All of them take about two hours.
+"""Run every benchmark, or those named, and print the tables of docs/benchmarks.md. All of them take hours.
 
 python -m benchmarks [NAME ...]
 """
