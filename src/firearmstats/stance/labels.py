@@ -17,6 +17,7 @@ from firearmstats.stance.post_tables import SPELLINGS, read_roles, rounded_ids
 from firearmstats.tables.names import key
 from firearmstats.tables.numbers import to_numbers
 from firearmstats.tables.reading import TableLike
+from firearmstats.tables.values import first_alike
 
 PRO, ANTI, NEUTRAL = "pro-gun", "anti-gun", "neutral"
 MAX_CLASSES = 12
@@ -116,15 +117,12 @@ class Examples:
     def of(cls, texts: pl.Series, truth: Integers, authors: pl.Series | None, classes: list[str]) -> "Examples":
         if len(texts) > MAX_LABELS:
             raise InputError(f"That is {len(texts):,} labelled posts; the limit is {MAX_LABELS:,}. Use a sample.")
-        rows = pl.DataFrame({"text": texts.fill_null(""), "truth": truth, "author": authors}).with_row_index()
-        index = pl.col("index")
-        twin = rows.select(
-            by_text=index.min().over(gist(pl.col("text"))),
-            by_author=pl.when(pl.col("author").is_null()).then(index).otherwise(index.min().over("author")),
-        ).to_numpy()
+        rows = pl.DataFrame({"text": texts.fill_null(""), "truth": truth, "author": authors})
+        alike = rows.select("author", "truth", gist=gist(pl.col("text")))
+        twin = np.column_stack([first_alike(alike["gist"]), first_alike(alike["author"])])
         own = np.repeat(np.arange(rows.height), 2)
         groups = connected_components(sparse.coo_array((np.ones(len(own)), (own, twin.ravel())), (rows.height,) * 2))[1]
-        kept = rows.select(pl.struct(gist(pl.col("text")), "truth").is_first_distinct()).to_series().to_numpy()
+        kept = alike.select(pl.struct("gist", "truth").is_first_distinct()).to_series().to_numpy()
         return cls(rows["text"].filter(kept), truth[kept], np.unique(groups[kept], return_inverse=True)[1], classes)
 
     def take(self, positions: Integers) -> "Examples":

@@ -5,13 +5,20 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from firearmstats.core.arrays import Flags
+from firearmstats.core.arrays import Flags, Integers
 
 
 def by_spelling(text: pl.Series, convert: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
     """Convert each distinct value once."""
     spellings = text.unique().to_frame("text").with_columns(done=convert(pl.col("text")))
     return text.to_frame("text").join(spellings, on="text", how="left", maintain_order="left")["done"].alias(text.name)
+
+
+def first_alike(values: pl.Series) -> Integers:
+    """For each row, the position of the first that has its value. A null is like no other."""
+    rows = values.to_frame("value").lazy().with_row_index()
+    first = pl.when(pl.col("value").is_not_null()).then(pl.min("index").over("value")).otherwise("index")
+    return np.asarray(rows.select(first).collect().to_series().to_numpy())
 
 
 def repeated(hashes: pl.Series) -> Flags:

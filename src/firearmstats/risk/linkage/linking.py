@@ -24,7 +24,7 @@ from firearmstats.risk.linkage.candidates import find_candidates
 from firearmstats.risk.linkage.identities import FIELDS, identities
 from firearmstats.risk.linkage.weighing import weigh
 from firearmstats.tables.reading import TableLike
-from firearmstats.tables.values import repeated
+from firearmstats.tables.values import first_alike, repeated
 
 SURE, LIKELY, FALSE_SHARE = 0.9, 0.5, 0.005
 """A sure pair is always linked. Likely ones are added while the expected share of false links stays this low."""
@@ -116,20 +116,13 @@ def match(
     return Matched(pairs, weighed.weights, [weighed.check, _against_exact_join(left, right, pairs)])
 
 
-def _first_alike(values: pl.Series) -> Integers:
-    """For each row, the position of the first that has its value. A null is like no other."""
-    rows = values.to_frame("value").lazy().with_row_index()
-    first = pl.when(pl.col("value").is_not_null()).then(pl.min("index").over("value")).otherwise("index")
-    return np.asarray(rows.select(first).collect().to_series().to_numpy())
-
-
 def gather(records: Frame, spill: Path, workers: int | None) -> Integers:
     """Number each record's person, in order of first appearance. Two different `purchaser_id`s are never joined."""
-    has_id, first = pl.col("purchaser_id").is_not_null(), _first_alike(records["purchaser_id"])
+    has_id, first = pl.col("purchaser_id").is_not_null(), first_alike(records["purchaser_id"])
     if not records.select(has_id.all()).item():
         # Records that agree in everything are one person, if that is enough to tell.
         enough = pl.all_horizontal(pl.col(_EXACT).is_not_null()) | has_id
-        twin = _first_alike(records.select(pl.when(enough).then(_hash(["purchaser_id", *FIELDS]))).to_series())
+        twin = first_alike(records.select(pl.when(enough).then(_hash(["purchaser_id", *FIELDS]))).to_series())
         distinct = twin == np.arange(len(twin))
         kept, own = np.flatnonzero(distinct), (distinct.cumsum(dtype=np.int32) - 1)[twin]
         rows = side_by_side(records, pl.DataFrame({"distinct": distinct})).lazy().filter("distinct")
@@ -142,7 +135,7 @@ def gather(records: Frame, spill: Path, workers: int | None) -> Integers:
         names = kept[np.unique(group, return_index=True)[1]]
         names[group[known]] = first[kept[known]]
         names[group[half[~known[half]]]] = first[kept[half[known[half]]]]
-        first = _first_alike(pl.Series(names[group][own]))
+        first = first_alike(pl.Series(names[group][own]))
     return np.asarray((np.cumsum(first == np.arange(len(first))) - 1)[first])
 
 
