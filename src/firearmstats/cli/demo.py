@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 _INTRODUCTION = (
     "These pages were computed just now from the yearly totals of US public mass shootings that come with "
     "firearmstats, and from simulated records, in which suicide is made far commoner than it is. Each folder "
-    "also holds the tables and charts. To analyse your "
-    "own file, run "
-    "firearmstats trend FILE --out report."
+    "also holds the tables and charts. To analyse your own file, run firearmstats trend FILE --out report."
 )
 
 

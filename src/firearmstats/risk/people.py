@@ -13,7 +13,7 @@ from firearmstats.core.arrays import Integers
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check, rows_table
 from firearmstats.core.wording import listing
-from firearmstats.risk.disk import Frame, OnDisk, rows_at, side_by_side, spilled
+from firearmstats.risk.disk import Frame, OnDisk, rows_at, saved, side_by_side, spilled
 from firearmstats.risk.linkage.identities import FIELDS
 from firearmstats.risk.linkage.linking import NO_DECISIONS, error_sentence, gather, is_doubtful, match
 from firearmstats.risk.records import RawRecords
@@ -125,7 +125,7 @@ def link_step(raw: RawRecords, vault: Vault, decided: pl.DataFrame, review: bool
     with progress.step("Gathering sales into people"):
         person = gather(sales, room, raw.workers)
         people = _purchasers(sales, person, vault, room)
-        frames: dict[str, Frame] = {"sales": spilled([pl.Series("person", person, pl.Int32)], room)}
+        frames: dict[str, Frame] = {"sales": OnDisk.at(saved(pl.Series("person", person, pl.Int32).to_frame(), room))}
         del person
     decisions = NO_DECISIONS
     if decided.height:
@@ -207,9 +207,8 @@ def records_step(raw: RawRecords, vault: Vault, room: Path) -> Step:
                 f"would be read as no {kind}. Add the missing file, or correct the dates under [{kind}]."
             )
     with progress.step("Replacing ids"):
-        sales = side_by_side(
-            raw.sales.facts, spilled([vault.keyed("s", raw.sales.people["id"]).alias("sale_key")], room)
-        )
+        keys = saved(vault.keyed("s", raw.sales.people["id"]).to_frame("sale_key"), room)
+        sales = side_by_side(raw.sales.facts, OnDisk.at(keys))
     hide = alone(pl.col("count"), pl.col("count"), smallest)
     tables = {
         "rows": rows.filter(pl.col("outcome") != "kept").with_columns(hide),

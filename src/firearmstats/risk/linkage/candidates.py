@@ -165,6 +165,7 @@ def _hopeful(chance: dict[str, Floats], size: int) -> str:
 def _compare(sides: list[pl.LazyFrame], wanted: str, spill: Path, workers: int | None) -> pl.DataFrame:
     """The `wanted` pairs among those that share any `by_` column. Only the smaller side is held in memory."""
     keys = [name for name in sides[0].collect_schema() if name.startswith("by_")]
+    levels = ", ".join(map(_level, COMPARISONS))
     found = [pl.DataFrame(schema={"left": pl.Int32, "right": pl.Int32} | dict.fromkeys(COMPARISONS, pl.Int8))]
     with scratch(spill) as room, progress.step("Comparing records" if keys[1:] else None, len(keys)) as advance:
         files = [saved(side.with_row_index("row"), room) for side in sides]
@@ -176,7 +177,6 @@ def _compare(sides: list[pl.LazyFrame], wanted: str, spill: Path, workers: int |
             for at, key in enumerate(keys):
                 new = [f"({earlier}_l = {earlier}_r) IS NOT TRUE" for earlier in keys[:at]]
                 joined = " AND ".join([f"{key}_l = {key}_r", *new, *["row_l < row_r"] * (len(sides) == 1)])
-                levels = ", ".join(map(_level, COMPARISONS))
                 pairs = f'SELECT row_l::INT AS "left", row_r::INT AS "right", {levels} FROM l JOIN r ON {joined}'
                 # The offset keeps the filter from being pushed down, where it would work out each level again.
                 found.append(pl.DataFrame(connection.sql(f"FROM ({pairs} OFFSET 0) WHERE {wanted}").fetchnumpy()))
