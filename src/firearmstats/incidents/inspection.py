@@ -32,7 +32,8 @@ _ROWS = {"incident": "an incident", "person": "a person", "count": "a period's c
 _ALWAYS_SAVED = ("source", "row", "columns", "keys")
 
 
-def _reading_table(data: Dataset) -> pl.DataFrame:
+def reading_table(data: Dataset) -> pl.DataFrame:
+    """Each column's role, with the reason for it."""
     reading = data.reading
     rows: list[tuple[str, str | None, str]] = [("row", None, f"Each row is {_ROWS[str(reading.row)]}.")]
     for part in data.parts:
@@ -72,6 +73,11 @@ def _to_save(data: Dataset) -> Reading:
     return Reading(**said)
 
 
+def saved_reading(data: Dataset) -> str:
+    """The TOML text that `inspect_file` saves."""
+    return reading_text(_to_save(data), data.parts[0].reasons)
+
+
 @spelled_out
 def inspect_file(
     *tables: TableLike | Sequence[TableLike], save: str | PathLike[str] | None = None, **options: Unpack[ReadingOptions]
@@ -96,14 +102,14 @@ def inspect_file(
     data, explored = incidents.data, incidents.explore()
     summary = explored.summary
     if save is not None:
-        text = reading_text(_to_save(data), data.parts[0].reasons)
+        text = saved_reading(data)
         write_file(Path(save).expanduser(), text.encode(), {origin.sha256 for origin in data.inputs}, kind="inspect")
         summary += f"\nThe reading is saved as {Path(save).name}. Edit it, and pass it to --reading."
     return replace(
         explored,
         title=f"How {data.title} is read",
         summary=summary,
-        tables={"reading": _reading_table(data), "rows": explored.tables["rows"]},
+        tables={"reading": reading_table(data), "rows": explored.tables["rows"]},
         provenance={**explored.provenance, "analysis": "inspect"},
         captions={"reading": "The role of each column", "rows": ROWS_CAPTION},
         printed=("reading", "rows"),
