@@ -1,6 +1,5 @@
 """Each question's command, built from its settings when it is first asked for."""
 
-import csv
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import partial
@@ -13,10 +12,10 @@ from cyclopts import Group, Parameter
 
 from firearmstats.cli.options import LOCAL, SCREEN, Json, Output, Work
 from firearmstats.cli.printing import run
-from firearmstats.core.errors import InputError
 from firearmstats.core.remedies import SPELLINGS
 from firearmstats.core.settings import Kind, Setting
 from firearmstats.questions import QUESTIONS, RESTRICTED, Question
+from firearmstats.spelling import PYTHON_ONLY, TWO_WORDS, as_keywords, negation
 
 _TYPES: dict[Kind, Any] = {"file": Path, "files": list[Path], "text": str, "number": float, "integer": int}
 _SYNTAX = {
@@ -25,8 +24,6 @@ _SYNTAX = {
     "where": "COLUMN=A,B keeps these values, and COLUMN!=A,B leaves them out. Repeat it for more columns.",
     "by": "Repeat it for more columns.",
 }
-_TWO_WORDS = ("compare",)
-_PYTHON_ONLY = ("exclude", "covariates")
 _NEGATABLE = ("reposts",)
 
 
@@ -40,7 +37,7 @@ def _argument(setting: Setting, first: bool, group: Group | None) -> Argument:
     type_: Any = bool if setting.kind == "flag" else _TYPES.get(setting.kind, list[str])
     type_ = Literal[setting.choices] if setting.choices else type_
     syntax = _SYNTAX.get(name, "Repeat it, or separate values with commas." * (setting.kind == "texts"))
-    if name in _TWO_WORDS:
+    if name in TWO_WORDS:
         return Argument(
             name,
             Argument.KEYWORD_ONLY,
@@ -52,7 +49,7 @@ def _argument(setting: Setting, first: bool, group: Group | None) -> Argument:
         help=f"{setting.help} {syntax}".strip(),
         # Cyclopts leaves an option out of the help if its group is given as None.
         group=group or "Parameters",
-        negative=f"--no-{name.replace('_', '-')}" if setting.default is True or name in _NEGATABLE else (),
+        negative=negation(name) if setting.default is True or name in _NEGATABLE else (),
         n_tokens=1 if setting.kind in ("files", "texts", "pairs", "filter") else None,
     )
     return Argument(
@@ -61,33 +58,6 @@ def _argument(setting: Setting, first: bool, group: Group | None) -> Argument:
         default=Argument.empty if setting.required else setting.default,
         annotation=Annotated[type_ if setting.required or setting.default is not None else type_ | None, option],
     )
-
-
-def _pairs(name: str, entries: list[str]) -> list[tuple[str, str]]:
-    """Split each `NAME=VALUE`. Only a column's name may be left out, which says that no column has the role."""
-    pairs = [entry.partition("=") for entry in entries]
-    for left, equals, right in pairs:
-        if not (left.strip() and equals and (name == "columns" or right.strip())):
-            option = SPELLINGS.get(name, [f"--{name}"])[0]
-            raise InputError(f"{option} takes NAME=VALUE, not {left + equals + right!r}.", setting=name)
-    return [(left.strip(), right.strip()) for left, _, right in pairs]
-
-
-def _keywords(setting: Setting, typed: Any) -> dict[str, Any]:
-    """Turn what was typed for one option into the function's keywords."""
-    name = setting.name
-    if setting.kind == "pairs":
-        return {name: dict(_pairs(name, typed))}
-    if setting.kind == "filter":
-        filters: dict[str, dict[str, list[str]]] = {name: {}, "exclude": {}}
-        for column, values in _pairs(name, typed):
-            chosen = filters["exclude" if column.endswith("!") else name].setdefault(column.rstrip("! "), [])
-            chosen += next(csv.reader([" ".join(values.splitlines())], skipinitialspace=True))
-        return filters
-    # A column's name may hold a comma.
-    if setting.kind == "texts" and name not in ("by", *_TWO_WORDS):
-        return {name: [part.strip() for entry in typed for part in entry.split(",") if part.strip()] or None}
-    return {name: typed}
 
 
 def _front_end_arguments(question: Question, names: set[str]) -> list[Argument]:
@@ -124,7 +94,7 @@ def _answer(question: Question, typed: dict[str, Any]) -> None:
         # With no file, a question that has a default is asked of that.
         if setting.name in typed and (typed[setting.name] != () or setting.required):
             value = typed[setting.name]
-            values |= {setting.name: None} if value is None else _keywords(setting, value)
+            values |= {setting.name: None} if value is None else as_keywords(setting, value)
     if question.prints_path:
         print(f"Open {question.ask(values)} in a browser.")
     else:
@@ -135,7 +105,7 @@ def command_for(question: Question) -> Callable[..., None]:
     """Make the function from whose signature Cyclopts takes a command's options."""
     settings = question.settings()
     extra = _front_end_arguments(question, {setting.name for setting in settings})
-    omitted = {*_PYTHON_ONLY, *_fields(argument.default for argument in extra)}
+    omitted = {*PYTHON_ONLY, *_fields(argument.default for argument in extra)}
     titles = dict.fromkeys(setting.group for setting in settings if setting.group)
     # The groups of `Output` and `Work` have the even keys.
     groups: dict[str | None, Group] = {title: Group(title, sort_key=2 * at + 1) for at, title in enumerate(titles)}
