@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from firearmstats.cli.demo import demo
+from firearmstats.cli.serving import open_app
 from firearmstats.cli.stopping import Terminated, terminable
 from firearmstats.core.errors import InputError
 from firearmstats.core.version import VERSION
@@ -15,13 +16,14 @@ from firearmstats.questions import FAMILIES, QUESTIONS
 
 app = App(
     name="firearmstats",
-    help="Statistics for firearm-injury research. Start with `firearmstats demo`.",
+    help="Statistics for firearm-injury research. Start with `firearmstats app` or `firearmstats demo`.",
     version=VERSION,
     # Markdown would take a quarter of the time that help may.
     help_format="plaintext",
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
+app.command(open_app, name="app", sort_key=-2)
 app.command(demo, sort_key=-1)
 for position, question in enumerate(QUESTIONS):
     family, _, name = question.command.rpartition(" ")

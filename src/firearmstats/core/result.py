@@ -342,9 +342,13 @@ class Result:
     def _repr_html_(self) -> str:
         from firearmstats.report.page import notebook_html
 
-        checks = tuple(replace(check, message=self._for_python(check.message)) for check in self.checks)
-        opening = tuple(map(self._for_python, self.opening))
-        return notebook_html(replace(self, summary=self._for_python(self.summary), opening=opening, checks=checks))
+        return notebook_html(worded(self, self._for_python))
+
+
+def worded(result: Result, words: Callable[[str], str]) -> Result:
+    """Give a result whose summary and checks are in a front end's own terms."""
+    checks = tuple(replace(check, message=words(check.message)) for check in result.checks)
+    return replace(result, summary=words(result.summary), opening=tuple(map(words, result.opening)), checks=checks)
 
 
 def _restored(stored: dict[str, Any]) -> Result:

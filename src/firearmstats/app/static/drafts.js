@@ -1,0 +1,71 @@
+// What was entered in a form and not yet sent. It is kept for this tab alone, and survives a reload.
+
+/** A menu or a text area is used through the members that it shares with an input. @typedef {HTMLInputElement} Control */
+
+/** @param {Control} control */
+const isTick = (control) => control.type === "checkbox";
+
+/** @param {ParentNode} root */
+const controls = (root) => /** @type {Control[]} */ ([...root.querySelectorAll("[name]:not([type=hidden])")]);
+
+/** @param {Control} control */
+function keyOf(control) {
+  const own = control.type === "radio" ? "" : control.id || (isTick(control) ? control.value : "");
+  return JSON.stringify([location.pathname, control.form?.dataset.draft, control.name, own]);
+}
+
+/** Show only the chosen question's settings, and say beside each closed list what is ticked in it. */
+function tidy() {
+  const chosen = document.querySelector("[name=question]:checked")?.getAttribute("value");
+  for (const group of document.querySelectorAll("fieldset")) {
+    if (group.dataset.question) group.hidden = group.disabled = group.dataset.question !== chosen;
+  }
+  for (const note of document.querySelectorAll(".chosen")) {
+    const entered = controls(note.closest("details") ?? note).filter((control) =>
+      isTick(control) ? control.checked : control.type === "text" && control.value,
+    );
+    note.textContent = entered.length ? `(${entered.map((control) => control.value).join(", ")})` : "";
+  }
+}
+
+/** @param {Control} control */
+export function remember(control) {
+  sessionStorage.setItem(keyOf(control), isTick(control) ? String(control.checked) : control.value);
+  tidy();
+}
+
+/** @param {ParentNode} root */
+export function restore(root) {
+  for (const control of controls(root)) {
+    const kept = sessionStorage.getItem(keyOf(control));
+    if (kept === null) continue;
+    if (isTick(control)) control.checked = kept === "true";
+    else if (control.type === "radio") control.checked = control.value === kept;
+    else if (accepts(control, kept)) control.value = kept;
+  }
+  tidy();
+}
+
+/** Whether a field can be given this value. @param {Control} control @param {string} value */
+function accepts(control, value) {
+  if (control instanceof HTMLSelectElement) return [...control.options].some((option) => option.value === value);
+  return !isTick(control) || control.value === value;
+}
+
+/** Find the field that a remedy would set. @param {string[]} remedy */
+export function fieldFor([, setting, value]) {
+  return controls(document).find((one) => one.name === setting && !one.matches(":disabled") && accepts(one, value));
+}
+
+/** Set the fields that these remedies name, and send their form. @param {string[][]} remedies */
+export function apply(remedies) {
+  for (const remedy of remedies) {
+    const control = fieldFor(remedy);
+    if (!control) continue;
+    if (isTick(control)) control.checked = true;
+    else control.value = remedy[2];
+    remember(control);
+    control.closest("form > details")?.setAttribute("open", "");
+  }
+  fieldFor(remedies[0])?.form?.requestSubmit();
+}

@@ -1,0 +1,61 @@
+"""A workspace as the parts of a page."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader
+
+from firearmstats.app import forms, labelling, notices, uploads
+from firearmstats.app.workspace import EXAMPLES, Desk, Workspace
+from firearmstats.core.errors import InputError
+from firearmstats.spelling import TWO_WORDS
+from firearmstats.tables.files import MAX_BYTES
+
+PARTS = ("files", "reading", "question", "labelling", "answer", "earlier")
+
+
+@cache
+def templates() -> Environment:
+    loader = PackageLoader("firearmstats.app")
+    environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(label=notices.label, as_written=labelling.as_written)
+    environment.globals.update(
+        forms=forms, KEYS=labelling.KEYS, EXAMPLES=EXAMPLES, LIMIT=uploads.LIMIT, TWO_WORDS=TWO_WORDS, PARTS=PARTS
+    )
+    return environment
+
+
+def _labelling(work: Workspace) -> dict[str, Any]:
+    """The sheet that was drawn last, and the post to show."""
+    if not work.holds_posts or work.drawing is None or work.drawing.state != "done":
+        return {}
+    try:
+        rows = work.drawing.found["sheet"].rows()
+    except InputError as error:
+        return {"damage": error.message}
+    waiting = [at for at, row in enumerate(rows) if not row["label"]]
+    unchosen = work.cursor is None or work.cursor >= len(rows)
+    position = next(iter(waiting), len(rows)) if unchosen else work.cursor
+    return {"posts": rows, "position": position, "labelled": len(rows) - len(waiting)}
+
+
+def state(desk: Desk, work: Workspace) -> dict[str, Any]:
+    """All that the page's script needs in order to show a workspace."""
+    # These are read first, so that a change made by a job meanwhile is fetched next time.
+    version = work.version
+    running = work.running
+    latest = work.answers[-1] if work.answers and work.answers[-1].reading == work.readings else None
+    context = {
+        "work": work,
+        "found": work.reading.found if work.reading else {},
+        "latest": latest,
+        "others": [other for other in desk.workspaces.values() if other is not work and (other.files or other.answers)],
+        **_labelling(work),
+    }
+    return {
+        "version": version,
+        "revision": work.revision,
+        "limit": MAX_BYTES,
+        "progress": {"step": running[-1].step or "Working", "share": running[-1].share} if running else None,
+        "parts": {part: templates().get_template(f"{part}.html").render(context).strip() for part in PARTS},
+    }
