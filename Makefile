@@ -10,7 +10,7 @@ demo: .venv/installed-demo
 test: .venv/installed-test
 	$(BIN)/python -m pytest
 
-# The dashboard's JavaScript is checked too, which needs npm.
+# The JavaScript is checked too, which needs npm.
 lint: .venv/installed-test .venv/installed-lint node_modules
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -19,13 +19,13 @@ lint: .venv/installed-test .venv/installed-lint node_modules
 	npx biome ci --error-on-warnings
 	npx tsc
 
-# The demo and the tests of reading tables, on the lowest versions that pyproject.toml allows.
+# The demo, the app's server and the tests of reading tables, on the lowest versions that pyproject.toml allows.
 lowest: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --reinstall-package firearmstats .
-	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis pandas pytest
-	.venv/lowest/bin/python -m pytest tests/tables tests/cli/test_commands.py
+	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis playwright psutil pytest
+	.venv/lowest/bin/python -m pytest tests/tables tests/cli/test_commands.py tests/app/test_guards.py
 
 node_modules: package.json
 	npm install --no-package-lock --no-audit --no-fund --silent

@@ -79,6 +79,11 @@ def test_a_threshold_counts_the_whole_incident(save):
     assert incidents.count(measure="killed", min_killed=3, where={"age": 20}).table["count"].sum() == 20
 
 
+def test_codes_are_no_population(save):
+    path = save("date,killed,Pop Culture\n" + "".join(f"{day(n)},4,{n % 3}\n" for n in range(12)))
+    assert "population" not in fs.inspect_file(path).tables["reading"]["role"]
+
+
 def test_a_word_in_a_name_is_no_proof(save):
     rows = "".join(f"{day(n)},{1_100_000 + n},shot,1,4,2026-01-0{n % 9 + 1}\n" for n in range(12))
     path = save(f"date,y,manner_of_death,Children killed,Total killed or injured,Date updated\n{rows}")

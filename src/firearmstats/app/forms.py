@@ -1,6 +1,8 @@
 """From a question's declaration to its form, and from a filled form to a call and to the command that repeats it."""
 
 import math
+import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -106,6 +108,13 @@ def filled(settings: Mapping[str, Setting], form: Form, uploads: Mapping[str, st
     return values
 
 
+def for_powershell(word: str) -> str:
+    """Quote one word of a command. PowerShell takes curly apostrophes for quotation marks too."""
+    if re.fullmatch(r"--[a-z-]+|[A-Za-z][\w./=-]*|[0-9]+", word):
+        return word
+    return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'"
+
+
 @dataclass(frozen=True)
 class Call:
     """A question with its files and settings. The app's own call, the command and the Python all come from this."""
@@ -123,19 +132,21 @@ class Call:
     @property
     def keywords(self) -> dict[str, Any]:
         """All the function's keywords."""
-        return {QUESTIONS[self.question].settings()[0].name: list(self.files), **self.options}
+        first = QUESTIONS[self.question].settings()[0].name
+        return {first: list(self.files), **self.options} if self.files else self.options
 
     @property
     def command(self) -> str:
-        """The command, for a POSIX shell."""
+        """The command, for this computer's shell."""
         files = [f"./{name}" if name.startswith("-") else name for name in self.files]
         options = [word for name, typed in self.typed.items() for word in as_words(offered(self.question)[name], typed)]
-        return shlex.join(["firearmstats", *self.question.split(), *files, *options, "--out", "report"])
+        words = ["firearmstats", *self.question.split(), *files, *options, "--out", "report"]
+        return " ".join(map(for_powershell if os.name == "nt" else shlex.quote, words))
 
     @property
     def python(self) -> str:
         """The same as a program."""
-        files = self.files[0] if len(self.files) == 1 else list(self.files)
-        arguments = ", ".join([repr(files), *(f"{name}={value!r}" for name, value in self.options.items())])
+        files = [list(self.files)] if len(self.files) > 1 else self.files
+        arguments = ", ".join([*map(repr, files), *(f"{name}={value!r}" for name, value in self.options.items())])
         call = f"fs.{QUESTIONS[self.question].function}({arguments})"
         return f"import firearmstats as fs\n\nresult = {call}\nfs.write_report(result, 'report')"

@@ -74,7 +74,7 @@ class Workers:
                     job.step, job.share = message[1]
                 else:
                     job.found = job.found | message[1]
-                job.changed()
+                    job.changed()
         except (EOFError, OSError):
             self._end(job, "failed", [Line(_CRASHED)], reusable=False)
         else:

@@ -45,9 +45,14 @@ def _as_field(setting: str, value: Any) -> str:
     return f"“{label(setting)}”" if value is ... else f"“{label(setting)}: {value}”"
 
 
+def _as_choosing(text: str) -> str:
+    """An option is passed, and a field's value is chosen."""
+    return text.replace("pass “", "choose “").replace("Pass “", "Choose “")
+
+
 def in_app_terms(text: str, verbatim: Sequence[str] = ()) -> str:
     """Name the app's fields in place of the command's options."""
-    return reworded(text, _as_field, verbatim)
+    return _as_choosing(reworded(text, _as_field, verbatim))
 
 
 def _line(text: str, verbatim: Sequence[str]) -> Line:
@@ -59,7 +64,7 @@ def _line(text: str, verbatim: Sequence[str]) -> Line:
             remedies.append((_as_field(setting, value), setting, "=".join(map(str, parts))))
         return _as_field(setting, value)
 
-    worded = reworded(text, note, verbatim)
+    worded = _as_choosing(reworded(text, note, verbatim))
     return Line(worded[:_LONGEST_LINE], tuple(dict.fromkeys(remedies)), bool(remedies) and text.startswith(" "))
 
 

@@ -11,8 +11,7 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, PlainT
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from firearmstats.app import uploads, views
-from firearmstats.app.forms import takes_upload
+from firearmstats.app import views
 from firearmstats.app.notices import in_app_terms
 from firearmstats.app.workspace import Desk, Workspace
 from firearmstats.core.errors import InputError
@@ -46,15 +45,16 @@ def _move(work: Workspace, order: Order) -> None:
 
 
 _ACTIONS: dict[str, Callable[[Workspace, Order], None]] = {
-    "example": lambda work, order: work.add_example(order.value),
+    "keep": lambda work, order: work.keep(order.value, order.one("setting") or None),
+    "discard": lambda work, order: work.discard(order.value),
+    "example": lambda work, order: work.set_example(order.value or None),
     "remove": lambda work, order: work.remove(order.value),
     "kind": lambda work, order: work.set_kind(order.value == "posts"),
-    "read": lambda work, order: None,
     "correct": lambda work, order: work.correct(order.form),
     "ask": lambda work, order: work.ask(order.one("question"), order.form),
     "cancel": lambda work, order: work.cancel(),
     "draw": lambda work, order: work.draw(order.value, order.form),
-    "label": lambda work, order: work.label(order.one("sheet"), order.one("post"), order.value),
+    "label": lambda work, order: work.give_label(order.one("sheet"), order.one("post"), order.value),
     "move": _move,
 }
 """After each of these, the files are read if they need to be."""
@@ -84,7 +84,9 @@ async def _page(request: Request) -> Response:
 
 async def _poll(request: Request) -> Response:
     work = _workspace(request)
-    return Response(status_code=204) if request.query_params.get("seen") == str(work.version) else _state(request, work)
+    if (progress := views.progress(work)) and request.query_params.get("seen") == str(work.version):
+        return JSONResponse({"progress": progress})
+    return _state(request, work)
 
 
 async def _act(request: Request) -> Response:
@@ -98,7 +100,7 @@ async def _act(request: Request) -> Response:
         order = msgspec.json.decode(await request.body(), type=Order)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InputError("This is not one of the app's forms.") from error
-    if order.revision != work.revision and action != "cancel":
+    if order.revision != work.revision and action not in ("cancel", "discard"):
         raise HTTPException(409, _STALE)
     try:
         _ACTIONS[action](work, order)
@@ -109,21 +111,9 @@ async def _act(request: Request) -> Response:
 
 
 async def _upload(request: Request) -> Response:
-    work = _workspace(request)
-    name = request.query_params.get("name", "")
-    setting = request.query_params.get("setting") or None
-    uploads.require_plain_name(name)
-    if setting and not takes_upload(setting):
-        raise InputError(f"{setting!r} takes no file.")
-    if request.query_params.get("revision") != str(work.revision):
-        raise HTTPException(409, _STALE)
-    arrived = await uploads.receive(request, work.room, len(work.files))
-    try:
-        work.add(arrived, name, setting)
-    finally:
-        arrived.unlink(missing_ok=True)
-        work.touch()
-    return _state(request, work)
+    drop = _workspace(request).drop(request.query_params.get("drop", ""))
+    await drop.receive(request, request.query_params.get("name", ""))
+    return Response(status_code=204)
 
 
 def _found(request: Request, name: str) -> Any:
@@ -155,10 +145,8 @@ async def _report(request: Request) -> Response:
 
 async def _file(request: Request) -> Response:
     """Give back a file that the copied command needs. It is never shown as a page."""
-    work = _workspace(request)
-    paths = {name: work.folder / name for name in [*work.files, *work.uploads.values()]}
-    paths |= {sheet.path.name: sheet.path for sheet in work.sheets.values()}
-    if (path := paths.get(request.query_params.get("name", ""))) is None or not path.is_file():
+    path = _workspace(request).downloads.get(request.query_params.get("name", ""))
+    if path is None or not path.is_file():
         raise HTTPException(404)
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 

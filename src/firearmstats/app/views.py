@@ -39,23 +39,29 @@ def _labelling(work: Workspace) -> dict[str, Any]:
     return {"posts": rows, "position": position, "labelled": len(rows) - len(waiting)}
 
 
+def progress(work: Workspace) -> dict[str, Any] | None:
+    """Say how far the latest job has come, if any is running."""
+    running = work.running
+    return {"step": running[-1].step or "Working", "share": running[-1].share} if running else None
+
+
 def state(desk: Desk, work: Workspace) -> dict[str, Any]:
     """All that the page's script needs in order to show a workspace."""
     # These are read first, so that a change made by a job meanwhile is fetched next time.
     version = work.version
-    running = work.running
+    going = progress(work)
     latest = work.answers[-1] if work.answers and work.answers[-1].reading == work.readings else None
     context = {
         "work": work,
         "found": work.reading.found if work.reading else {},
         "latest": latest,
-        "others": [other for other in desk.workspaces.values() if other is not work and (other.files or other.answers)],
+        "others": [one for one in desk.workspaces.values() if one is not work and (one.has_data or one.answers)],
         **_labelling(work),
     }
     return {
         "version": version,
         "revision": work.revision,
-        "limit": MAX_BYTES,
-        "progress": {"step": running[-1].step or "Working", "share": running[-1].share} if running else None,
+        "limits": {"bytes": MAX_BYTES, "files": uploads.MAX_FILES, "words": uploads.LIMIT},
+        "progress": going,
         "parts": {part: templates().get_template(f"{part}.html").render(context).strip() for part in PARTS},
     }

@@ -4,26 +4,32 @@ import secrets
 import shutil
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from firearmstats.app.forms import COUNTING, Call, Form, filled, offered
+from firearmstats.app.forms import COUNTING, Call, Form, filled, offered, takes_upload
 from firearmstats.app.jobs import Job, Workers
 from firearmstats.app.labelling import Sheet
+from firearmstats.app.notices import label
+from firearmstats.app.uploads import Drop
 from firearmstats.core.errors import InputError, require_choice
 
 EXAMPLES = {
-    "US public mass shootings by year": ("incidents/data/mass_shootings_yearly.csv", None),
-    "Firearm suicides and homicides by state": (
-        "incidents/data/state_firearm_deaths.csv",
-        "policy/data/stand_your_ground.csv",
-    ),
+    "yearly-totals": "US public mass shootings by year",
+    "state-deaths": "Firearm suicides and homicides by state",
 }
-"""Each bundled table, with its file of laws."""
+"""The title of each bundled source."""
+_EXAMPLE_LAWS = {"state-deaths": "policy/data/stand_your_ground.csv"}
+_MOST_ENTRIES = 500
 _SHEET_SETTINGS = {"training": "labels", "audit": "audit"}
 _ARCHIVE_ENDINGS = {".json", ".jsonl", ".ndjson"}
 _versions = count(1)
+
+
+def _visible_files(entry: Path) -> list[Path]:
+    """Give a file itself, or those in a folder without the hidden ones that a system leaves there."""
+    return sorted(path for path in entry.rglob("[!.]*") if path.is_file()) or [entry]
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,10 @@ class Workspace:
     workers: Workers
     holds_posts: bool = False
     files: list[str] = field(default_factory=list)
+    """The names of the files and folders of data."""
+    example: str | None = None
+    """The bundled source that is used in their place."""
+    drops: dict[str, Drop] = field(default_factory=dict)
     uploads: dict[str, str] = field(default_factory=dict)
     """The file given for each setting that takes one."""
     corrections: dict[str, Any] = field(default_factory=dict)
@@ -71,6 +81,23 @@ class Workspace:
         return self.room / "files"
 
     @property
+    def has_data(self) -> bool:
+        return bool(self.files or self.example)
+
+    @property
+    def _sources(self) -> tuple[str, ...]:
+        """The files as a question takes them. Only an archive of posts can be a folder."""
+        if self.holds_posts:
+            return tuple(self.files)
+        paths = [path for name in self.files for path in _visible_files(self.folder / name)]
+        return tuple(path.relative_to(self.folder).as_posix() for path in paths)
+
+    @property
+    def _as_read(self) -> dict[str, Any]:
+        """The settings that say what the data mean."""
+        return self.corrections | ({"source": self.example} if self.example else {})
+
+    @property
     def running(self) -> list[Job]:
         jobs = [self.reading, self.laws, self.drawing, *(answer.job for answer in self.answers[-1:])]
         return [job for job in jobs if job and job.state == "running"]
@@ -80,6 +107,12 @@ class Workspace:
         """The latest sheet for each purpose."""
         jobs = [*self.samples.values(), *filter(None, [self.drawing])]
         return {job.found["sheet"].purpose: job.found["sheet"] for job in jobs if job.state == "done"}
+
+    @property
+    def downloads(self) -> dict[str, Path]:
+        """The files of settings, by name. A copied command needs them, and some were made here."""
+        uploaded = {name: self.folder / name for name in self.uploads.values()}
+        return uploaded | {sheet.path.name: sheet.path for sheet in self.sheets.values()}
 
     def touch(self) -> None:
         self.version = next(_versions)
@@ -108,18 +141,38 @@ class Workspace:
         if self.answers and self.answers[-1].job.state == "running":
             raise InputError("A question is still being answered. Wait for it, or cancel it.")
 
-    def add(self, arrived: Path, name: str, setting: str | None = None) -> None:
-        """Take in a file, as data or for a setting. It never replaces another of the same name."""
+    def drop(self, name: str) -> Drop:
+        """Give the drop that the page knows by this name, or start it."""
+        return self.drops.setdefault(name, Drop(self.room / f"arriving-{secrets.token_hex(8)}"))
+
+    def discard(self, name: str) -> None:
+        if drop := self.drops.pop(name, None):
+            drop.discard()
+
+    def keep(self, name: str, setting: str | None) -> None:
+        """Take in all the files of a drop, as data or for a setting, or else none of them."""
+        entries = self.drop(name).entries()
+        if setting is not None and not (takes_upload(setting) and len(entries) == 1 and entries[0].is_file()):
+            raise InputError(f"“{label(setting)}” cannot take these files. Give one file to a field that asks for it.")
+        if setting is None and len(self.files) + len(entries) > _MOST_ENTRIES:
+            raise InputError(f"Put more than {_MOST_ENTRIES} files in a folder, and drop that.")
+        if setting is None and self.example:
+            self.set_example(None)
+        for entry in entries:
+            self._add(entry, setting)
+
+    def _add(self, arrived: Path, setting: str | None) -> None:
+        """Move a file or folder in. It never replaces another of the same name."""
         if setting in self.uploads:
             self.remove(self.uploads[setting])
-        stem, dot, endings = name.partition(".")
-        numbered = (f"{stem} ({number}){dot}{endings}" for number in count(2))
-        while (self.folder / name).exists():
-            name = next(numbered)
-        arrived.replace(self.folder / name)
+        stem, dot, endings = arrived.name.partition(".")
+        names = chain([arrived.name], (f"{stem} ({number}){dot}{endings}" for number in count(2)))
+        name = next(name for name in names if not (self.folder / name).exists())
+        path = arrived.replace(self.folder / name)
         if setting is None:
+            endings_met = {ending.lower() for file in _visible_files(path) for ending in file.suffixes}
+            self.holds_posts |= not _ARCHIVE_ENDINGS.isdisjoint(endings_met)
             self.files.append(name)
-            self.holds_posts |= not _ARCHIVE_ENDINGS.isdisjoint(Path(name.lower()).suffixes)
             self._outdate_files()
             return
         self.uploads[setting] = name
@@ -130,7 +183,7 @@ class Workspace:
             self.laws = self._start("reading:laws", file=name)
 
     def remove(self, name: str) -> None:
-        """Forget a file, and delete the app's copy of it."""
+        """Forget a file or folder, and delete the app's copy of it."""
         require_choice("file", name, [*self.files, *self.uploads.values()])
         self._require_no_question()
         if name in self.files:
@@ -142,22 +195,36 @@ class Workspace:
             self.workers.cancel(self.laws)
             self.laws = None
         self.uploads = {setting: own for setting, own in self.uploads.items() if own != name}
-        self.corrections = self.corrections if self.files else {}
         self.revision += 1
-        (self.folder / name).unlink()
+        path = self.folder / name
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if not self.has_data:
+            self._start_afresh()
 
-    def add_example(self, title: str) -> None:
-        require_choice("example", title, EXAMPLES)
+    def _start_afresh(self) -> None:
+        """Forget all that was said about data that have gone, so that none of it is applied to the next."""
+        self.corrections = {}
+        self.holds_posts = False
+        while self.uploads:
+            self.remove(next(iter(self.uploads.values())))
+
+    def set_example(self, source: str | None) -> None:
+        """Use a bundled table, with its file of laws, or with None put it away."""
+        if source is not None:
+            require_choice("example", source, EXAMPLES)
         if self.files:
             raise InputError("Remove the files before you pick an example.")
-        self.holds_posts = False
-        for source, setting in zip(EXAMPLES[title], (None, "laws"), strict=True):
-            if source:
-                (self.room / "example").write_bytes((package_files("firearmstats") / source).read_bytes())
-                self.add(self.room / "example", Path(source).name, setting)
+        self._require_no_question()
+        self._start_afresh()
+        self.example = source
+        self._outdate_files()
+        if laws := _EXAMPLE_LAWS.get(source or ""):
+            copy = self.room / Path(laws).name
+            copy.write_bytes((package_files("firearmstats") / laws).read_bytes())
+            self._add(copy, "laws")
 
     def set_kind(self, holds_posts: bool) -> None:
-        self.holds_posts = holds_posts
+        self.holds_posts = holds_posts and not self.example
         self._outdate_reading()
 
     def correct(self, form: Form) -> None:
@@ -167,14 +234,14 @@ class Workspace:
 
     def read(self) -> None:
         """Start to read the files, unless they are read already."""
-        if self.files and not self.holds_posts and self.reading is None:
-            typed = self.corrections | filled(offered("inspect"), {}, self.uploads)
-            self.reading = self._start("reading:read", files=self.files[:], options=Call("inspect", (), typed).options)
+        if self.has_data and not self.holds_posts and self.reading is None:
+            call = self._call("inspect", {}, self._as_read)
+            self.reading = self._start("reading:read", files=call.files, options=call.options)
 
     def _call(self, question: str, form: Form, more: dict[str, Any]) -> Call:
-        if not self.files:
+        if not self.has_data:
             raise InputError("Give the app a file first.")
-        return Call(question, tuple(self.files), more | filled(offered(question), form, self.uploads))
+        return Call(question, self._sources, more | filled(offered(question), form, self.uploads))
 
     def _labelled_here(self) -> dict[str, str]:
         """Copy the sheets that have labels beside the uploads, as they are at this moment."""
@@ -189,7 +256,7 @@ class Workspace:
     def ask(self, question: str, form: Form) -> None:
         require_choice("question", question, ("stance run",) if self.holds_posts else COUNTING)
         self._require_no_question()
-        call = self._call(question, form, self._labelled_here() if self.holds_posts else self.corrections)
+        call = self._call(question, form, self._labelled_here() if self.holds_posts else self._as_read)
         number = len(self.answers) + 1
         job = self._start("answering:answer", question=question, keywords=call.keywords, folder=self.room / str(number))
         self.answers.append(Answer(number, call, job, self.readings))
@@ -205,11 +272,11 @@ class Workspace:
         keywords = call.keywords | {"purpose": purpose}
         self.drawing = self._start("answering:sample", keywords=keywords, folder=self.labels_folder)
 
-    def label(self, sheet_name: str, post: str, label: str) -> None:
+    def give_label(self, sheet_name: str, post: str, stance: str) -> None:
         """Save a label, and move on to the next post."""
         sheets = {sheet.path.name: sheet for sheet in self.sheets.values()}
         require_choice("sheet", sheet_name, sheets)
-        self.cursor = sheets[sheet_name].give(post, label) + 1
+        self.cursor = sheets[sheet_name].give(post, stance) + 1
 
 
 @dataclass

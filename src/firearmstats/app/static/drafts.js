@@ -11,20 +11,38 @@ const controls = (root) => /** @type {Control[]} */ ([...root.querySelectorAll("
 /** @param {Control} control */
 function keyOf(control) {
   const own = control.type === "radio" ? "" : control.id || (isTick(control) ? control.value : "");
-  return JSON.stringify([location.pathname, control.form?.dataset.draft, control.name, own]);
+  return JSON.stringify([
+    location.pathname,
+    control.closest("[data-draft]")?.getAttribute("data-draft"),
+    control.name,
+    own,
+  ]);
 }
 
-/** Show only the chosen question's settings, and say beside each closed list what is ticked in it. */
+/** @param {Control} control */
+function isChanged(control) {
+  if (!(control instanceof HTMLSelectElement)) {
+    return isTick(control) ? control.checked !== control.defaultChecked : control.value !== control.defaultValue;
+  }
+  return control.selectedIndex > 0 && !control.selectedOptions[0].defaultSelected;
+}
+
+/** @param {Control} control */
+function described(control) {
+  const label = control.id && control.labels?.[0]?.textContent?.trim();
+  if (!label) return control.value;
+  return `${label}: ${isTick(control) ? (control.checked ? "yes" : "no") : control.value}`;
+}
+
+/** Show only the chosen question's settings, and say beside each closed list what was entered in it. */
 function tidy() {
   const chosen = document.querySelector("[name=question]:checked")?.getAttribute("value");
   for (const group of document.querySelectorAll("fieldset")) {
     if (group.dataset.question) group.hidden = group.disabled = group.dataset.question !== chosen;
   }
   for (const note of document.querySelectorAll(".chosen")) {
-    const entered = controls(note.closest("details") ?? note).filter((control) =>
-      isTick(control) ? control.checked : control.type === "text" && control.value,
-    );
-    note.textContent = entered.length ? `(${entered.map((control) => control.value).join(", ")})` : "";
+    const entered = controls(note.closest("details") ?? note).filter(isChanged);
+    note.textContent = entered.length ? `(${entered.map(described).join("; ")})` : "";
   }
 }
 

@@ -3,7 +3,8 @@
 import { fieldFor, restore } from "./drafts.js";
 
 /** @typedef {{ step: string, share: number | null } | null} Progress */
-/** @typedef {{ version: number, revision: number, limit: number, progress: Progress, parts: Record<string, string> }} State */
+/** @typedef {{ bytes: number, files: number, words: string }} Limits */
+/** @typedef {{ version: number, revision: number, limits: Limits, progress: Progress, parts: Record<string, string> }} State */
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -53,7 +54,6 @@ export function show(state) {
     if (button.dataset.remedies) button.disabled = !JSON.parse(button.dataset.remedies).every(fieldFor);
   }
   if (!hadReport && document.activeElement?.id === "answer-heading") document.activeElement.scrollIntoView();
-  showProgress(state.progress);
 }
 
 /** Take the keyboard and the view to a part of the page. @param {string | undefined} part */

@@ -1,6 +1,6 @@
 """Read the user's files, and find what the page shows of them and what its menus offer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -22,6 +22,7 @@ from firearmstats.incidents.outcomes import kept_rows, own_columns
 from firearmstats.incidents.reading.format import CALENDARS, MEASURE, ROLES, SHARES, SILENT, SPLITS, TRUSTS
 from firearmstats.incidents.reading.known import sources
 from firearmstats.incidents.reading.shape import header_score
+from firearmstats.incidents.settings import Options
 from firearmstats.policy.laws.choices import list_laws
 from firearmstats.report.images import picture
 from firearmstats.report.page import plotted
@@ -30,8 +31,9 @@ from firearmstats.tables.reading import Table, read_table
 _ROWS_SHOWN = 5
 _LONGEST_CELL = 60
 _MOST_COLUMNS = 300
-_MOST_VALUES = 120
+_MOST_TICKS = 120
 """A column with more values than this is filtered by typing them."""
+_MOST_VALUES = 4000
 
 Found = Iterator[dict[str, Any]]
 
@@ -53,11 +55,16 @@ def _first_rows(table: Table, columns: list[str]) -> dict[str, Any]:
     }
 
 
+def _used_columns(data: Dataset) -> set[str]:
+    """The columns of a list that its first rows show until the rest are asked for. Those may name a perpetrator."""
+    return {column for role, own in data.parts[0].roles.items() if role != "name" for column in own}
+
+
 def _values(column: pl.Series) -> list[str] | None:
     """A column's values, if they are few enough to choose from."""
-    if column.head(20 * _MOST_VALUES).n_unique() > _MOST_VALUES:
+    if column.head(2 * _MOST_VALUES).n_unique() > _MOST_VALUES:
         return None
-    values = column.unique().cast(pl.String).fill_null(BLANK).to_list()
+    values = column.unique().head(_MOST_VALUES + 1).cast(pl.String).fill_null(BLANK).to_list()
     if len(values) > _MOST_VALUES or any(len(value) > 200 for value in values):
         return None
     return sorted(values, key=lambda value: (value.zfill(20) if value.isdecimal() else value).casefold())
@@ -70,7 +77,7 @@ def _choices(data: Dataset) -> dict[str, Any]:
     if "@state" in rows.columns and "state" not in map(str.casefold, columns):
         columns.insert(0, "state")
     values = {name: _values(rows[resolve_column(rows, name)]) for name in columns}
-    groups = [name for name in columns if name in data.reading.keys or len(values[name] or ()) > 1]
+    groups = [name for name in columns if name in data.reading.keys or 1 < len(values[name] or ()) <= _MOST_TICKS]
     years = [str(year) for year in rows["@day"].unique().cast(pl.Date).dt.year().drop_nulls().unique().sort()]
     usual = [] if data.reading.row == "rate" else [measure.name for measure in usual_measures(data)[1]]
     casualties = ["victims"] * ({"killed", "injured"} <= set(usual))
@@ -80,17 +87,18 @@ def _choices(data: Dataset) -> dict[str, Any]:
     return {
         # The command line cannot filter by a column whose name holds its own signs.
         "filters": {name: own for name, own in values.items() if "=" not in name and not name.endswith("!")},
+        "most_ticks": _MOST_TICKS,
         "menus": {
             "measure": list(dict.fromkeys([*roles, *casualties, *(data.reading.measures or ()), *columns])),
             "by": list(dict.fromkeys([*groups, *columns])),
             "adjust_for": columns,
         },
         "hints": dict.fromkeys(("since", "through", "from_", "start", "repealed"), years)
-        | {"population": ["us", "none", *columns], "unit": states or [], "compare": levels[: 5 * _MOST_VALUES]},
+        | {"population": ["us", "none", *columns], "unit": states or [], "compare": levels[:_MOST_VALUES]},
     }
 
 
-def _audit(explored: Result, names: list[str]) -> dict[str, Any]:
+def _audit(explored: Result, names: Sequence[str]) -> dict[str, Any]:
     findings = sorted((check for check in explored.checks if not check.passed), key=lambda check: check.passed is None)
     return {
         "paragraphs": [in_app_terms(paragraph, names) for paragraph in explored.paragraphs],
@@ -105,14 +113,14 @@ def _chart(explored: Result) -> dict[str, Any]:
     return {"chart": drawn and {"wide": drawn.wide, "narrow": drawn.narrow, "description": drawn.description}}
 
 
-def read(files: list[str], options: dict[str, Any]) -> Found:
+def read(files: Sequence[str], options: dict[str, Any]) -> Found:
     """Give the reading first, then its chart, and then what can be asked."""
     progress.say("Reading")
     try:
         incidents = read_incidents(*files, **options)
     except InputError:
         # The menus that put a reading right need the file's columns.
-        with suppress(InputError):
+        with suppress(InputError, IndexError):
             table = read_table(files[0], header_score(SILENT), options.get("sheet"))
             yield _first_rows(table, table.cells.columns)
         raise
@@ -123,6 +131,7 @@ def read(files: list[str], options: dict[str, Any]) -> Found:
         "reasons": [(role, column, in_app_terms(why, files)) for role, column, why in reading_table(data).rows()],
         "read_as": {role: " + ".join(own) for role, own in data.parts[0].roles.items()},
         "keys": dict(data.reading.keys),
+        "used": () if data.reading.is_table else _used_columns(data),
         "toml": saved_reading(data),
     }
     try:
@@ -134,7 +143,10 @@ def read(files: list[str], options: dict[str, Any]) -> Found:
         progress.say("Drawing")
         yield _chart(explored)
     progress.say("Finding what can be asked")
-    yield _choices(data) | {"obstacles": obstacles(incidents)}
+    # Where the file has several columns of counts, the page asks for one. Any of them shows what can be asked.
+    rivals = [] if data.reading.row == "rate" or usual_measures(data)[1] else list(data.reading.measures or ())
+    counting: Options = {"measure": rivals[0]} if rivals else {}
+    yield _choices(data) | {"rivals": rivals, "obstacles": obstacles(incidents, counting)}
 
 
 def laws(file: str) -> Found:

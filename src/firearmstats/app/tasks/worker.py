@@ -1,6 +1,8 @@
 """The loop of a worker process."""
 
 import os
+import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -88,12 +90,17 @@ def _run(relay: _Relay, folder: Path, task: str, arguments: dict[str, Any]) -> l
 
 
 def work(pipe: Any, room: Path) -> None:
-    """Run the tasks that arrive, until the app has gone. Working files go in `room`, which the app removes."""
+    """Run the tasks that arrive. Working files go in `room`, with the uploads."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "setsid"):
         os.setsid()
     tempfile.tempdir = os.environ["TMPDIR"] = str(room)
     relay = _Relay(pipe)
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+    with suppress(EOFError, ConnectionError):
         _warm_up(pipe)
         while True:
             relay.send("ended", _run(relay, *pipe.recv()))
+    # The app ends its workers before it stops, so it was killed and could not clean up.
+    shutil.rmtree(room, ignore_errors=True)
+    if hasattr(os, "killpg"):
+        os.killpg(0, signal.SIGKILL)

@@ -25,9 +25,15 @@ def _holds_numbers(profile: Profile) -> bool:
     return profile.numeric >= 0.5
 
 
+def _could_be_people(profile: Profile) -> bool:
+    """Single digits are the codes of a category."""
+    return _holds_numbers(profile) and profile.share(r"^\d$") < 1
+
+
 def _single_roles(draft: Draft) -> None:
+    proofs = {"population": _could_be_people, "exposure": _holds_numbers}
     for role, names in vocabulary.SINGLE_ROLES.items():
-        found = draft.candidates(role, names, _holds_numbers if role in ("population", "exposure") else bool)
+        found = draft.candidates(role, names, proofs.get(role, bool))
         if len(found) == 1 or (found and not names.hint) or (found and words(found[0]) in names.names):
             draft.assign(role, found[0], "It has that name.")
     if "population" in draft.roles and not draft.profile("population").numeric:
