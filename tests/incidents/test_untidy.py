@@ -196,3 +196,18 @@ def test_a_stray_date_beyond_those_asked_for_raises_no_caution():
     frame = pl.concat([events(7), events(7, size=1, first=2019, years=1)])
     assert "stray" in fs.read_incidents(frame).count().origin.cautions
     assert not fs.read_incidents(frame).count(through=2014).origin.cautions
+
+
+def test_counts_in_scientific_notation_keep_their_role(save):
+    text = "date,killed,injured\n2020-01-02,1E+00,5\n2020-01-13,5E+00,3\n2020-01-25,1.2E+01,8\n"
+    assert fs.read_incidents(save(text)).table["killed"].to_list() == [1, 5, 12]
+
+
+@pytest.mark.parametrize("blank_column", [False, True])
+def test_a_table_that_lost_its_counts_is_not_a_list_of_one_death_a_row(save, blank_column):
+    lines = ["year,age group", *(f"{year},{ages}" for year in (2019, 2020, 2021) for ages in ("0-34", "35-64", "65+"))]
+    lines = [f"{lines[0]},deaths", *(f"{line}," for line in lines[1:])] if blank_column else lines
+    path = save("\n".join(lines))
+    with pytest.raises(fs.InputError, match="no column holds counts"):
+        fs.read_incidents(path)
+    assert fs.read_incidents(path, layout="events").table.height == 9

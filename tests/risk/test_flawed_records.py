@@ -202,6 +202,13 @@ def test_a_pending_cause_is_unreadable_only_if_no_row_amends_it(tiny, tmp_path, 
     assert checks(result)["reading"].passed is passed
 
 
+def test_a_tract_that_a_spreadsheet_rounded_is_counted_as_unreadable(tiny, save, tmp_path):
+    header = "date,first_name,last_name,dob,tract\n"
+    save(f"{header}2010-03-25,Ann,Able,1970-01-13,6.04E+09\n2010-05-04,Bo,Baker,1971-03-02,6037990064\n", "a.csv")
+    study = read_study(tiny(study=STUDY.replace('"sales.csv"', '"a.csv"')))
+    assert reading.RawRecords(study, tmp_path).sales.unreadable["unreadable tract"] == 1
+
+
 def test_small_files_read_together_keep_their_own_date_order_and_county_numbers(tiny, save, tmp_path, monkeypatch):
     header = "date,first_name,last_name,dob,county\n"
     save(f"{header}25/03/2010,Ann,Able,13/01/1970,1\n04/05/2010,Bo,Baker,02/03/1971,37\n", "a.csv")

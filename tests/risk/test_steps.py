@@ -88,6 +88,8 @@ def test_review_decisions_are_taken_back_and_kept(tiny, tmp_path):
     fs.link_records(study, tmp_path, review=True)
     sheet = pl.read_csv(tmp_path / "private/review.csv", infer_schema=False)
     assert sheet["last_name_death"].to_list() == ["quixote"] * 2
+    with pytest.raises(fs.InputError, match="an answer needs its keys"):
+        fs.link_records(study, tmp_path, decisions=sheet.with_columns(same=pl.lit("no"), death_key=pl.lit("")))
     fs.link_records(study, tmp_path, decisions=sheet.with_columns(same=pl.Series(["Yes", None])))
     fs.build_cohort(study, tmp_path)
     assert cohort(tmp_path)["outcome"].to_list() == [False, False, True]

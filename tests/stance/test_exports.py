@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import firearmstats as fs
+from firearmstats.stance.classify.labels import read_labels
 from tests.helpers import lookup
 
 WHEN = "2024-03-01T12:00:00Z"
@@ -95,3 +96,8 @@ def test_a_time_with_no_zone_is_in_the_given_one(ingest):
 
 def test_a_typeset_minus_sign_is_a_minus(ingest):
     assert ingest(f"id,time,text,lat,lon\n1,{WHEN},a,39.7,\u2212105.0\n")[0]["state"][0] == "Colorado"
+
+
+def test_ids_that_gained_a_decimal_still_match_their_posts():
+    sheet = pl.DataFrame({"id": ["7000.0", "7001.0", "1234567890123456800.0"], "label": "neutral"})
+    assert read_labels(sheet, need_text=False).rows["id"].to_list() == ["7000", "7001", None]

@@ -42,6 +42,7 @@ _TIME = r"(?i)[T ,]+(at )?\d{1,2}:\d{2}.*$"
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _REMARK = re.compile(r" ?[(\[].*[)\]]$| ?[*\u2020\u2021]+$|[ -]+(ytd|to date|provisional|partial|prelim\w*)$")
 _SLASHED = re.compile(r"(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
+_SHORT_SERIAL = re.compile(r"(?!(18|19|20)\d\d|9+$)[1-9]\d{2,3}")
 _REMEMBERED = 2**17
 """Spellings. The files of one study hold the same dates again and again."""
 _EXCEL_ORIGIN = date(1899, 12, 30)
@@ -163,6 +164,13 @@ def _tidy(text: str) -> str:
     return _WEEKDAY.sub("", _REMARK.sub("", text))
 
 
+def _with_short_serials(texts: list[str]) -> list[str]:
+    """Pad a spreadsheet's day numbers from before May 1927, if most others are day numbers and these are no years."""
+    if 2 * sum(len(text) == 5 and text.isdecimal() for text in texts) <= len(texts):
+        return texts
+    return [text.zfill(5) if _SHORT_SERIAL.fullmatch(text) else text for text in texts]
+
+
 def to_dates(text: pl.Series, where: str, years: bool = False, tolerant: bool = False) -> Dates:
     """Read a column of dates. With `years`, any plain number is a year, not a spreadsheet's day number.
 
@@ -172,6 +180,7 @@ def to_dates(text: pl.Series, where: str, years: bool = False, tolerant: bool = 
         text = text.str.replace(_TIME, "")
     spellings = text.drop_nulls().unique(maintain_order=True)
     tidy = [_tidy(spelling) for spelling in spellings]
+    tidy = tidy if years else _with_short_serials(tidy)
     order, shown = _day_order(tidy, where, tolerant)
     parsed: list[Parsed | tuple[None, None, None, None]] = []
     for spelling in tidy:

@@ -43,6 +43,8 @@ def text_grid(text: str, name: str, score: HeaderScore) -> tuple[pl.DataFrame, i
     """The cells from the header down, and the header's position."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Fixed-width exports pad cells with NUL.
+    text = text.replace("\0", "")
     opening = text[:120_000]
 
     def opening_rows(separator: str) -> list[list[str]]:

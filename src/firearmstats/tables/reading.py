@@ -71,6 +71,18 @@ def _trimmed(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(pl.all().str.strip_chars().replace("", None))
 
 
+def _without_rules(cells: pl.DataFrame) -> pl.DataFrame:
+    """Blank each row of nothing but dashes, which underlines a header or stands for its units."""
+    rule = r"^[-=\u2013\u2014]+$"
+    suspects = cells[:, 0].str.contains(rule).fill_null(True).arg_true()
+    if suspects.is_empty():
+        return cells
+    dashes = pl.all().str.contains(rule)
+    is_rule = pl.all_horizontal(dashes.fill_null(True)) & (pl.sum_horizontal(dashes) > 1)
+    rules = suspects.filter(cells[suspects].select(is_rule).to_series())
+    return pl.DataFrame([column.scatter(rules, None) for column in cells]) if len(rules) else cells
+
+
 _FIRST_YEAR = 1800
 
 
@@ -118,7 +130,7 @@ def parse_table(content: bytes, name: str, score: HeaderScore, sheet: str | None
     if grid.is_empty():
         raise InputError(f"{name} is empty. Export or download it again.")
     grid.columns = distinct_names(grid.row(0))
-    return Table(_trimmed(grid.slice(1)), origin, position + 2, sheets, quoted)
+    return Table(_without_rules(_trimmed(grid.slice(1))), origin, position + 2, sheets, quoted)
 
 
 def is_open_file(source: object) -> TypeGuard[IO[Any]]:

@@ -15,6 +15,14 @@ _WHOLE = re.compile(r"(\d+|[1-9]\d{0,2}([,. '\u2019\u00a0\u202f]\d{3})+)([.,]0+)
 _NUMBER = re.compile(r"[-+\u2212($]*[\d.,\s]*\d[\d.,\s]*([eE][-+]?\d+)?[%)*]*")
 _NOTHING = re.compile(f"{UNKNOWN}|^-9+$|^x$")
 _HIDDEN = re.compile(SUPPRESSED)
+_SCIENTIFIC = re.compile(r"\d(\.\d+)?e\+?\d{1,2}")
+
+
+def _whole_digits(value: str) -> str:
+    """The digits of a whole number that is not negative, however it is written. Any other value has none."""
+    if _WHOLE.fullmatch(value):
+        return re.sub(r"[.,]0{1,2}$|\D", "", value)
+    return f"{float(value):.0f}" if _SCIENTIFIC.fullmatch(value) and float(value).is_integer() else ""
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Profile:
     def _tallies(self) -> Counter[str]:
         tallies = Counter[str]()
         for value, times in self.values.items():
-            if value.isdigit() or _WHOLE.fullmatch(value):
+            if value.isdigit() or _whole_digits(value):
                 tallies["whole"] += times
             elif _NUMBER.fullmatch(value):
                 tallies["other number"] += times
@@ -68,8 +76,7 @@ class Profile:
     @cached_property
     def sizes(self) -> list[int]:
         """The whole numbers, in order."""
-        digits = (re.sub(r"[.,]0{1,2}$|\D", "", value) for value in self.values.elements() if _WHOLE.fullmatch(value))
-        return sorted(int(number[:15]) for number in digits)
+        return sorted(int(digits[:15]) for digits in map(_whole_digits, self.values.elements()) if digits)
 
     @property
     def is_binary(self) -> bool:

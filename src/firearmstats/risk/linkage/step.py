@@ -49,6 +49,9 @@ def add_decisions(vault: Vault, source: TableLike) -> None:
     rows = table.cells.select(pl.col(str(column)).str.to_lowercase().alias(name) for column, name in named)
     if len(wrong := (~rows["same"].is_in(list(_ANSWERS))).arg_true()):
         raise table.place(wrong[0], str(columns[2])).error("write yes or no, or leave it blank.")
+    for column, name in zip(columns, _KEYS, strict=False):
+        if len(blank := (rows["same"].is_not_null() & rows[name].is_null()).arg_true()):
+            raise table.place(blank[0], str(column)).error("an answer needs its keys. Restore them from review.csv.")
     answered = rows.drop_nulls().with_columns(pl.col("same").replace_strict(_ANSWERS, return_dtype=pl.Boolean))
     decisions = pl.concat([stored_decisions(vault), answered]).unique(_KEYS, keep="last", maintain_order=True)
     if any(decisions.filter("same")[name].is_duplicated().any() for name in _KEYS):

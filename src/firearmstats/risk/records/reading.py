@@ -13,7 +13,7 @@ import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.parallel import checkpoint, parallel_map, worker_count
-from firearmstats.geography.counties import distances_km
+from firearmstats.geography.counties import distances_km, tract_ids
 from firearmstats.geography.states import STATES, state_names
 from firearmstats.risk.records.codes import LONG_GUN, RACES, causes, decoded
 from firearmstats.risk.records.columns import PLACE_ROLES, by_role, with_address
@@ -231,6 +231,8 @@ class RawRecords:
             if kind == "sales":
                 located = int((facts["located_by"] == "coordinates").sum())
                 faults["unreadable latitude or longitude"] = cells["latitude"].count() - located
+                tracts = cells.select(tract_ids(pl.col("tract")))["tract"]
+                faults["unreadable tract"] = cells["tract"].count() - tracts.count()
             slices.append(saved(people.hstack(facts), self.room))
             unreadable.update(faults)
         return slices, left_out, unreadable

@@ -123,12 +123,14 @@ def read_roles(
             )
     # rtweet puts an x before ids, for the same reason as our prefix.
     bare = pl.col("id").str.replace(rf"(?i)^{ID_PREFIX}\s*", "").str.replace(r"(?i)^(?:x|'|tag:search\S*:)(\d+)$", "$1")
+    # Whole numbers that passed through floating point gain a decimal, and up to 15 digits lose nothing.
+    bare = bare.str.replace(r"^(\d{1,15})\.0$", "$1")
     return table, table.by_role(found).with_columns(bare, pl.col("text").str.replace(r"^'([=+\-@])", "$1"))
 
 
 def rounded_ids(ids: pl.Series) -> pl.Series:
     """Tell whether each id was turned into a floating-point number, which loses its last digits."""
-    return ids.str.contains(r"(?i)^\d[.,]\d*e\+?\d\d$").fill_null(False)
+    return ids.str.contains(r"(?i)^(\d[.,]\d*e\+?\d\d|\d{16,}\.0)$").fill_null(False)
 
 
 def _rounded_to_zeros(roles: pl.DataFrame) -> pl.Series:

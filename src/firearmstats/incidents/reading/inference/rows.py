@@ -75,11 +75,26 @@ def _describes_events(draft: Draft, grid: Grid) -> bool:
     return bool(ids) and draft.dated_by_day and not grid.proves_counts
 
 
+def _refuse_table_without_counts(draft: Draft, calendar: Calendar) -> None:
+    """Rows that fill a grid of periods and keys are a table that has lost its counts, and no list of events."""
+    if draft.dated_by_day:
+        return
+    grid = _grid(draft, draft.rows, calendar, [])
+    if grid.keys and grid.periods > 1 and grid.single == 1 and grid.is_full and not _describes_events(draft, grid):
+        doubt = "it has one row for each period and group, but no column holds counts. Export it again with them."
+        raise question(
+            draft.stack, doubt, [*draft.time_columns, *grid.keys], {"each row is one event": "--layout events"}
+        )
+
+
 def _is_table(draft: Draft, calendar: Calendar) -> Grid | None:
     """The grid, if the rows are totals of periods. Counts have one row for each period and key."""
     counts = count_columns(draft)
     told = draft.given.is_table or "count" in draft.roles or "rate" in draft.roles or draft.stack.spread
-    if draft.given.row in ("incident", "person") or not (told or counts or any(map(draft.holds_rates, draft.free()))):
+    if draft.given.row in ("incident", "person"):
+        return None
+    if not (told or counts or any(map(draft.holds_rates, draft.free()))):
+        _refuse_table_without_counts(draft, calendar)
         return None
     tallies = vocabulary.QUANTITY_ROLES["count"].candidates(counts)
     # A list may have a column of ones, for a spreadsheet to add up.
