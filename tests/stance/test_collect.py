@@ -16,6 +16,7 @@ import pytest
 
 import firearmstats as fs
 from firearmstats.stance.collect import collector, commands, jetstream, store
+from firearmstats.stance.ingest.posts_file import stored_gaps
 from tests.stance.jetstream import START, StandIn
 
 
@@ -144,6 +145,8 @@ def test_a_gap_is_reported_in_every_later_run(server, out):
         assert failed(result) == ["gaps"]
         assert result.tables["gaps"].rows() == [(START + timedelta(seconds=5), START + timedelta(seconds=21))]
     assert saved(out) == [str(number) for number in (*range(5), *range(20, 30))]
+    fs.ingest_posts(out, posts := out.with_name("posts.parquet"))
+    assert [(gap.start, gap.end) for gap in stored_gaps(posts)] == result.tables["gaps"].rows()
 
 
 @pytest.mark.parametrize(("floor", "first", "gaps"), [(1, 199, 0), (251, 250, 1)])

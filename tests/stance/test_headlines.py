@@ -62,7 +62,7 @@ def test_noisy_days_seldom_pass_for_a_move():
 def test_an_ordering_needs_a_monte_carlo_p_value_within_bonferronis_limit():
     def clear(against):
         lives = np.column_stack([np.arange(600) >= against, np.full(600, 0.5)]).astype(float)
-        return _outlasting(lives, np.array([True, True, False]), CLASSES)["clear"][0]
+        return _outlasting(lives, lives, np.array([True, True, False]), CLASSES)["clear"][0]
 
     assert clear(4)
     assert not clear(5)

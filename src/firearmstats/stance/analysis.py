@@ -46,8 +46,9 @@ from firearmstats.stance.prevalence.audit import (
 from firearmstats.stance.prevalence.audit_planning import audit_sizes, disputes_sheet, disputes_writer
 from firearmstats.stance.prevalence.design_effect import Clusters, DesignEffects, cluster_keys
 from firearmstats.stance.prevalence.groups import Groups, count_groups
-from firearmstats.stance.prevalence.half_life import GAPS, collected, measure_reaction
+from firearmstats.stance.prevalence.half_life import TOO_SHORT, collected, measure_reaction
 from firearmstats.stance.prevalence.movement import first_days, ordinary_margin
+from firearmstats.stance.prevalence.silences import runs_of
 from firearmstats.stance.prevalence.tally import Clock, Tally, top_tags
 from firearmstats.stance.prevalence.units import Classified, Unit, units_of
 from firearmstats.stance.report import sentences
@@ -136,12 +137,14 @@ def _count(
     )
 
 
-def _findings(counted: _Counted, tables: Mapping[str, pl.DataFrame], bases: set[str], as_published: bool) -> list[str]:
-    """Put one classifier's tables into words, beginning with how the shares moved across the event."""
+def _findings(
+    counted: _Counted, tables: Mapping[str, pl.DataFrame], bases: set[str], as_published: bool, comparable: bool
+) -> list[str]:
+    """Put one classifier's tables into words, beginning with how the shares moved if the eras are `comparable`."""
     clock = counted.tally.clock
     lines = [
         sentences.scores_sentence(tables["scores"]) if as_published and "scores" in tables else "",
-        *(sentences.movement_lines(tables["eras"], tables.get("first_days")) if "eras" in tables else ()),
+        *(sentences.movement_lines(tables["eras"], tables.get("first_days")) if comparable else ()),
         sentences.shares_sentence(tables["totals"], clock, bases),
         "" if as_published else sentences.units_sentences(tables["units"]),
         sentences.groups_sentences(tables["groups"], counted.groups) if counted.groups else "",
@@ -187,10 +190,12 @@ def _estimate(
     if bases == {AUDIT} and (~audit.disputed()).sum() >= FEWEST_AUDITED:
         tables["audit_size"] = audit_sizes(audit, totals)
     margin = np.zeros(0)
-    if tally.clock.event is not None:
+    comparable = tally.clock.event is not None
+    if comparable:
         found = measure_reaction(tally, position, eras, classes, stream(seed, "reaction"))
         if isinstance(found, str):
-            checks.insert(0, Check("event", False, found, leads=found == GAPS))
+            comparable = found == TOO_SHORT
+            checks.insert(0, Check("event", False, found, leads=not comparable))
         else:
             tables |= {"reaction": found.stances, "outlasting": found.pairs, "reaction_curves": found.curves}
             margin = ordinary_margin(tally, position, correction, found.ordinary)
@@ -202,7 +207,7 @@ def _estimate(
     lines = list(sentences.WITHHELD)
     if not any(check.name == COPIED_AUDIT for check in checks):
         trust = sentences.trust_sentence(audit, validated, bases, counted.archive.simulated)
-        lines = [*_findings(counted, tables, bases, as_published), trust]
+        lines = [*_findings(counted, tables, bases, as_published, comparable), trust]
     lines[0] = led_by(checks, lines[0])
     return _Estimate(tables, correction, effects, lines, checks, margin.tolist())
 
@@ -226,14 +231,24 @@ def _charts(tables: Mapping[str, pl.DataFrame], by: list[str]) -> Mapping[str, C
     return analysis_charts(tables, by)
 
 
-def _data_checks(tables: Mapping[str, pl.DataFrame]) -> Iterator[Check]:
-    """Check for days without posts, unseen stances, and intervals too wide to use."""
-    totals = tables["totals"]
-    daily = tables["days"].unique("day", maintain_order=True)
+def _gap_checks(tally: Tally, days: pl.DataFrame) -> Iterator[Check]:
+    """Name the gaps in collection, and any other days without posts in a busy archive."""
+    clock = tally.clock
+    parts = []
+    if spans := clock.edges[runs_of(tally.missing)].tolist():
+        periods = [f"from {clock.spoken(start, True)} to {clock.spoken(end, True)}" for start, end in spans[:3]]
+        others = f", and in {plural(len(spans) - 3, 'other period')}" * (len(spans) > 3)
+        parts.append(f"Posts are missing {listing(periods)}{others}. Volumes there are unknown, and shares lack them.")
+    daily = days.filter("complete").unique("day", maintain_order=True)
     posts = daily["posts"].to_numpy()
-    if gaps := daily.filter(~collected(posts) & (posts == 0))["day"].to_list():
-        advice = "If a stray date stretched the span, give --since or --through."
-        yield Check("gaps", False, f"No post was collected on {listing(gaps, 3)}. {advice}")
+    if empty := daily.filter(~collected(posts) & (posts == 0))["day"].to_list():
+        parts.append(f"No post was collected on {listing(empty, 3)}.")
+    if parts:
+        yield Check("gaps", False, f"{' '.join(parts)} If a stray date stretched the span, give --since or --through.")
+
+
+def _data_checks(totals: pl.DataFrame) -> Iterator[Check]:
+    """Check for unseen stances, and intervals too wide to use."""
     if unseen := totals.filter(pl.col("share") >= 0.02, classified=0)["stance"].to_list():
         message = (
             f"The classifier never said {listing(unseen, 12)}, so it cannot show where or when such posts were made. "
@@ -324,7 +339,7 @@ def analyse_stance(
     with workroom() as room:
         archive = collect_for_analysis(sources, room, rules, workers)
         first, last = archive.scan().select(pl.min("time"), last=pl.max("time")).collect(engine="streaming").row(0)
-        clock = Clock.of(first, last, moment, rules.time_zone)
+        clock = Clock.of(first, last, moment, rules.time_zone, archive.gaps)
         audited = find_audited(sample, archive) if sample else NO_AUDIT
         panel.prepare(archive, audited, names, encoder, seed, workers)
         audited = audited.with_columns(codes_of(sample, panel.classes) if sample else pl.col("label").cast(pl.Int64))
@@ -363,7 +378,8 @@ def analyse_stance(
             *agreement,
             *panel.checks,
             *lead.checks,
-            *_data_checks(lead.tables),
+            *_gap_checks(counted.tally, lead.tables["days"]),
+            *_data_checks(lead.tables["totals"]),
         ),
         provenance=provenance("stance", settings, inputs, seed),
         charts=LazyCharts(partial(_charts, lead.tables, grouping)),

@@ -1,6 +1,6 @@
 """The page's numbers equal Python's, whatever is chosen."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -198,3 +198,15 @@ def test_the_studys_uncorrected_counts_have_no_interval_and_no_verdict(visit, tm
     assert not any(
         "NaN" in picture for picture in page.locator(".view").evaluate_all("all => all.map(one => one.innerHTML)")
     )
+
+
+def test_a_gap_has_no_count_and_one_at_the_event_gives_no_verdict(visit, tmp_path):
+    posts = draw_posts((), True, np.random.default_rng(0), daily=150).with_row_index("id")
+    kept = posts.filter(~pl.col("time").is_between(EVENT, EVENT + timedelta(days=2)))
+    result = run(kept, event=EVENT)
+    page = visit("#show=volume", page_of(result, tmp_path))
+    shown = saved(page, "timeline")
+    assert shown.filter(day="2020-01-12")["posts"].to_list() == [None] * 3
+    same(shown.select(ESTIMATES), result.tables["days"].select(ESTIMATES))
+    assert "A line breaks where collection has a gap" in page.inner_text("main")
+    assert "on average" not in page.inner_text("#cards")

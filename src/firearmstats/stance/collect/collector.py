@@ -11,9 +11,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from firearmstats.core import progress
-from firearmstats.stance.collect.jetstream import POSTS, Cursor, Event, Gap
+from firearmstats.stance.collect.jetstream import POSTS, Cursor, Event
 from firearmstats.stance.collect.store import Key, State, Store
 from firearmstats.stance.ingest.filters import Rules
+from firearmstats.stance.ingest.gaps import Gap
 
 SAVED = "saved"
 _INACTIVE, _UNCONFIRMED = "account inactive", "not sent again after a resync"

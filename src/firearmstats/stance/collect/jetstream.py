@@ -6,8 +6,8 @@ The protocol is that of the lexicon and of sections 2 and 5 of docs/README.md in
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from datetime import timedelta
+from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
@@ -18,6 +18,7 @@ from websockets.uri import parse_uri
 
 from firearmstats.core import progress
 from firearmstats.core.errors import InputError
+from firearmstats.stance.ingest.gaps import Gap, Moment
 
 POSTS = "app.bsky.feed.post"
 REWIND = timedelta(seconds=60)
@@ -29,8 +30,6 @@ _MAX_FRAME_BYTES = 2**25
 _TICK_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 60
 _FIRST_TRIES = 6
-
-Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class Event(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -61,13 +60,6 @@ class Cursor(msgspec.Struct, frozen=True):
 
     time: Moment
     seq: int | None = None
-
-
-class Gap(msgspec.Struct, frozen=True):
-    """A period whose events the server could not supply."""
-
-    start: Moment
-    end: Moment
 
 
 def endpoint(server: str) -> str:

@@ -15,11 +15,11 @@ from filelock import FileLock, Timeout
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.storage.writing import explained
-from firearmstats.stance.collect.jetstream import Cursor, Event, Gap, Moment
+from firearmstats.stance.collect.jetstream import Cursor, Event
+from firearmstats.stance.ingest.gaps import STATE, Gap, Moment
 
 COLLECTION_FORMAT = 1
 POSTS_PER_FILE = 5000
-STATE = ".collection.json"
 _LOCK = ".collection.lock"
 _UNFINISHED = ".collection.part"
 _MOST_OPEN_FILES = 20

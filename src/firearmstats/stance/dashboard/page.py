@@ -58,6 +58,7 @@ def _embedded(payload: Payload) -> dict[str, Any]:
         "few": FEW_POSTS,
         "widest": WIDEST,
         "withheld": any(check.name == COPIED_AUDIT and check.passed is False for check in payload.checks),
+        "comparable": not any(check.name == "event" and check.leads for check in payload.checks),
         "strictness": strictness(len(classes)),
         "first_hours": FIRST_HOURS,
         "scored": [classes.index(name) for name in (PRO, ANTI)] if {PRO, ANTI} <= {*classes} else None,

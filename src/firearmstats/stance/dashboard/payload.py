@@ -16,6 +16,7 @@ from firearmstats.core.result import Check, Result
 from firearmstats.geography.states import POSTAL_CODES
 from firearmstats.stance.prevalence.adjusted_count import Correction
 from firearmstats.stance.prevalence.design_effect import DesignEffects
+from firearmstats.stance.prevalence.silences import runs_of
 from firearmstats.stance.prevalence.tally import HOUR, Tally
 
 PAYLOAD_FILE = "dashboard.json"
@@ -90,6 +91,8 @@ class Payload(msgspec.Struct):
     credit: str
     provenance: dict[str, Any]
     footnote: str = ""
+    gaps: list[list[int]] = []
+    """Each gap in collection has its first hour, and the hour after its last."""
 
     def has_places(self) -> bool:
         """Tell whether any post has a state."""
@@ -136,6 +139,7 @@ def payload_of(result: Result, tally: Tally, classifiers: list[Classifier], fact
         credit=result.credit,
         provenance=dict(result.provenance),
         footnote=result.footnote.replace("Counted:", "The archive:", 1),
+        gaps=runs_of(~tally.complete(clock.hour)).tolist(),
     )
 
 

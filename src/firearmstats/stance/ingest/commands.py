@@ -70,7 +70,7 @@ def ingest_posts(
     with workroom(target.parent) as room, scratch(target.parent) as staging:
         archive = collect(sources, room, rules, workers, _secret(Path(key_file)) if key_file else None)
         ways = archive.scan().group_by(pl.col("placed_by").fill_null("not placed")).len("count").collect()
-        save_posts(archive.scan(), staging / "posts")
+        save_posts(archive.scan(), staging / "posts", gaps=archive.gaps)
         write_file(target, staging / "posts", reading, kind="stance ingest")
     kept = int(ways["count"].sum())
     placed = int(ways.filter(pl.col("placed_by") != "not placed")["count"].sum())

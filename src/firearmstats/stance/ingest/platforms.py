@@ -43,7 +43,7 @@ Wanted = _only(
     "lang coordinates place data includes author_id author note_tweet referenced_tweets kind did time_us commit uri "
     "record indexedAt post posts feed statuses results created_utc title selftext content account reblog language "
     "spoiler_text children tweet retweeted_status note_post referenced_posts edit_history_tweet_ids "
-    "edit_history_post_ids payload time platform",
+    "edit_history_post_ids payload time platform seq operation collection rkey",
     actor=_User,
     user=_User,
     object=_only("Object", "body long_object"),

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check, Input
 from firearmstats.stance.ingest.checksum import UNSEALED, require_intact, seal
+from firearmstats.stance.ingest.gaps import Gap, gaps_from_json, gaps_to_json
 from firearmstats.stance.ingest.kept_columns import KEPT, kept_names, kept_values
 from firearmstats.tables.times import MOMENT
 from firearmstats.tables.writing import writing_parquet
@@ -32,6 +34,7 @@ _COLUMNS: dict[str, Any] = {
 }
 SCHEMA = pl.Schema(_COLUMNS)
 _FORMAT_KEY = "firearmstats.posts"
+_GAPS_KEY = "firearmstats.gaps"
 
 
 @dataclass
@@ -44,16 +47,19 @@ class Archive:
     inputs: list[Input] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     simulated: bool = False
+    gaps: list[Gap] = field(default_factory=list)
+    """The periods that a collection recorded as missing."""
 
     def scan(self) -> pl.LazyFrame:
         """Return all the posts as one lazy frame."""
         return pl.scan_parquet(self.parts, glob=False) if self.parts else pl.LazyFrame(schema=SCHEMA)
 
 
-def save_posts(posts: pl.LazyFrame, path: Path, is_archive: bool = True) -> None:
-    """Write a table with its checksum. An archive is also marked as a posts file."""
+def save_posts(posts: pl.LazyFrame, path: Path, is_archive: bool = True, gaps: Sequence[Gap] = ()) -> None:
+    """Write a table with its checksum and any gaps in collection. An archive is also marked as a posts file."""
     version = POSTS_FORMAT if kept_names(posts.collect_schema()) else 1
     marks = {_FORMAT_KEY: str(version)} if is_archive else {}
+    marks |= {_GAPS_KEY: gaps_to_json(gaps)} if gaps else {}
     with writing_parquet():
         posts.sink_parquet(path, metadata=marks | UNSEALED, row_group_size=BATCH)
     seal(path)
@@ -72,6 +78,14 @@ def is_posts_file(path: Path) -> bool:
     if metadata.get(_FORMAT_KEY, "1") not in map(str, range(1, POSTS_FORMAT + 1)):
         raise InputError(f"{path} was made by a newer firearmstats. Upgrade to read it.")
     return _FORMAT_KEY in metadata
+
+
+def stored_gaps(path: Path) -> list[Gap]:
+    """Return the gaps in collection that a posts file records."""
+    try:
+        return gaps_from_json(pl.read_parquet_metadata(path).get(_GAPS_KEY, "{}"))
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path} has a damaged record of its gaps. Copy or make it again.") from error
 
 
 def stored_names(path: Path) -> list[str]:

@@ -22,6 +22,7 @@ from firearmstats.core.wording import listing, plural
 from firearmstats.stance.ingest.archives import CUT_SHORT, Piece, batches, files_under, read_piece
 from firearmstats.stance.ingest.columns import table_posts
 from firearmstats.stance.ingest.filters import REMOVED, Rules
+from firearmstats.stance.ingest.gaps import STATE, Gap, gaps_of_collection
 from firearmstats.stance.ingest.geolocation import place_posts
 from firearmstats.stance.ingest.kept_columns import (
     KEPT,
@@ -32,7 +33,15 @@ from firearmstats.stance.ingest.kept_columns import (
     require_no_copy,
 )
 from firearmstats.stance.ingest.platforms import BROKEN, Post
-from firearmstats.stance.ingest.posts_file import BATCH, SCHEMA, Archive, is_posts_file, stored_batches, stored_names
+from firearmstats.stance.ingest.posts_file import (
+    BATCH,
+    SCHEMA,
+    Archive,
+    is_posts_file,
+    stored_batches,
+    stored_gaps,
+    stored_names,
+)
 from firearmstats.tables.reading import TableLike
 from firearmstats.tables.times import to_times
 from firearmstats.tables.values import repeated
@@ -63,6 +72,7 @@ class _Harvest:
     found: Counter[Path] = field(default_factory=Counter)
     damaged: list[str] = field(default_factory=list)
     blanked: int = 0
+    gaps: list[Gap] = field(default_factory=list)
 
     @property
     def kept(self) -> list[str]:
@@ -145,6 +155,7 @@ def _harvest(rules: Rules, secret: bytes, task: tuple[Path, list[Piece]]) -> _Ha
             if not is_posts_file(piece.path):
                 harvest.add_table(piece.path)
             else:
+                harvest.gaps += stored_gaps(piece.path)
                 for posts in stored_batches(piece.path, rules.keep):
                     harvest.add(posts)
         found = int(piece.is_table)
@@ -195,6 +206,17 @@ def _checks(outcomes: Counter[str], found: Counter[Path], damaged: list[str]) ->
         yield Check("damaged files", False, f"Only the start of {listing(damaged)} could be unpacked. Copy it again.")
     if barren := [path.name for path, count in found.items() if not count]:
         yield Check("files without posts", None, f"No post was found in {listing(barren)}.")
+
+
+def _add_gaps(archive: Archive, stored: list[Gap], files: list[Path]) -> None:
+    """Give the archive the gaps of its posts files, and those of any collection that its files are in."""
+    recorded = {folder: gaps_of_collection(folder) for folder in dict.fromkeys(file.parent for file in files)}
+    archive.gaps = sorted({*stored, *(gap for gaps in recorded.values() for gap in gaps or ())})
+    if damaged := [f"{folder.name}/{STATE}" for folder, gaps in recorded.items() if gaps is None]:
+        message = (
+            f"{listing(damaged)} cannot be read, so a gap is known only if its silence shows it. Restore the file."
+        )
+        archive.checks.append(Check("collection", False, message))
 
 
 def _input(path: Path, files: list[Path], hashes: dict[Path, str]) -> Input:
@@ -252,6 +274,7 @@ def collect(sources: Sources, room: Path, rules: Rules, workers: int | None, sec
         )
     _drop_repeats(archive)
     archive.checks += _checks(archive.outcomes, found, [name for harvest in harvests for name in harvest.damaged])
+    _add_gaps(archive, [gap for harvest in harvests for gap in harvest.gaps], files)
     require_filled(archive.scan(), asked)
     if blanked := sum(harvest.blanked for harvest in harvests):
         message = f"{plural(blanked, 'deleted or removed post')} had only a placeholder. Such a post is kept with no "

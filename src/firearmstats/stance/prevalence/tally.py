@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.arrays import Flags, Floats, Integers
 from firearmstats.core.errors import InputError
 from firearmstats.geography.states import STATES
+from firearmstats.stance.ingest.gaps import Gap
 from firearmstats.stance.ingest.posts_file import Archive
+from firearmstats.stance.prevalence.silences import silent_hours
 from firearmstats.tables.times import MOMENT
 
 HOUR, DAY = 3_600_000, 86_400_000
@@ -53,9 +56,11 @@ class Clock:
     """Each slot's position in `hours`."""
     hours: pl.Series
     """This holds the start of each hour, in the time zone."""
+    gaps: Sequence[Gap] = ()
+    """These are the periods that a collection recorded as missing."""
 
     @classmethod
-    def of(cls, first: datetime, last: datetime, event: datetime | None, zone: str) -> Clock:
+    def of(cls, first: datetime, last: datetime, event: datetime | None, zone: str, gaps: Sequence[Gap] = ()) -> Clock:
         """Make the slots from the first post to the last. An event outside them is ignored."""
         if (last - first).days > 366 * MAX_YEARS:
             raise InputError(
@@ -71,7 +76,12 @@ class Clock:
         edges = hours.dt.epoch("ms").to_numpy()
         cut = milliseconds(event) if event and first < event <= last else None
         starts = edges if cut is None else np.union1d(edges, [cut])
-        return cls(zone, start, stop, cut, starts, np.searchsorted(edges, starts, "right") - 1, hours)
+        return cls(zone, start, stop, cut, starts, np.searchsorted(edges, starts, "right") - 1, hours, gaps)
+
+    @property
+    def edges(self) -> Integers:
+        """Give the start of each slot, and then the end of the last."""
+        return np.append(self.starts, self.starts[-1] + HOUR)
 
     def era_of(self, times: Integers) -> Integers:
         """Return 1 for each time from the event on, and otherwise 0."""
@@ -137,6 +147,19 @@ class Tally:
             sums.append(_summed(own, len(cells), one_hot))
         cells, own = np.unique(np.concatenate(keys), return_inverse=True)
         return cls(clock, cells, _summed(own, len(cells), np.concatenate(sums)).reshape(len(cells), -1, classes))
+
+    @cached_property
+    def missing(self) -> Flags:
+        """Mark the slots that were not collected in full, by a collection's own record or by an incredible silence."""
+        clock = self.clock
+        missing = silent_hours(self.by(0, clock.hour).sum(axis=(1, 2, 3)))[clock.hour]
+        for gap in clock.gaps:
+            missing |= (clock.starts < milliseconds(gap.end)) & (clock.edges[1:] > milliseconds(gap.start))
+        return missing
+
+    def complete(self, period: Integers) -> Flags:
+        """Tell whether each period is free of gaps. `period` gives each slot's period."""
+        return np.asarray(np.bincount(period, self.missing) == 0)
 
     def posts_by_day(self) -> Floats:
         """Return the posts of each day in each state, and in a last column those of the whole day."""

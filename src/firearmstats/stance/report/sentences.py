@@ -80,6 +80,7 @@ LONG_TABLES = ("hours", "state_days", "state_hours", "score_days", "score_hours"
 COLUMNS = metrics.COLUMNS | {
     "share": Column(format=".1%", joins=("lower", "upper")),
     "classified": Column("classed so, uncorrected"),
+    "complete": Column("free of gaps"),
     "unit": Column("counted by"),
     "units": Column("how many"),
     "audited": Column("audited posts"),

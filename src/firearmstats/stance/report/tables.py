@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from firearmstats.core.arrays import Floats, Integers
+from firearmstats.core.arrays import Flags, Floats, Integers
 from firearmstats.core.errors import InputError
 from firearmstats.stance.classify.labels import ANTI, PRO
 from firearmstats.stance.prevalence.adjusted_count import Correction
@@ -65,6 +65,12 @@ def _dated(names: pl.Series, unit: str) -> pl.DataFrame:
     return names.to_frame(unit).with_columns(date=pl.col(unit).str.head(10).str.to_date("%Y-%m-%d"))
 
 
+def _with_gaps(rows: pl.DataFrame, complete: Flags) -> pl.DataFrame:
+    """Say which rows' periods are free of gaps. In any other, a lack of posts is unknown, and not zero."""
+    known = pl.col("complete") | (pl.col("posts") > 0)
+    return rows.with_columns(complete=complete).with_columns(pl.when(known).then(pl.col("posts", "classified")))
+
+
 def _day_of(clock: Clock, positions: Integers) -> Integers:
     """Return each period's day, given each slot's period."""
     return clock.periods("day")[0][np.unique(positions, return_index=True)[1]]
@@ -108,7 +114,8 @@ def classifier_tables(
     for unit in ("day", "hour"):
         positions, names = clock.periods(unit)
         effect = effects.one_day[_day_of(clock, positions), NATION]
-        tables[f"{unit}s"] = shares(_dated(names, unit), tally.by(classifier, positions), effect)
+        rows = shares(_dated(names, unit), tally.by(classifier, positions), effect)
+        tables[f"{unit}s"] = _with_gaps(rows, np.repeat(tally.complete(positions), len(classes)))
     positions, names = clock.periods(period)
     if len(names) * PLACES * tally.counts.shape[1] > MAX_CELLS:
         raise InputError(

@@ -10,6 +10,8 @@
  * @property {boolean} as_published
  * @property {boolean} placed Whether any post has a state.
  * @property {boolean} withheld Whether a check says to quote no share.
+ * @property {boolean} comparable Whether a change across the event may be judged.
+ * @property {number[][]} gaps The ranges of hours that were not collected in full.
  * @property {number} strictness How many combined margins make a change across the event clear.
  * @property {number} first_hours The length of the first days after the event.
  * @property {string[]} by The columns that name a group.
@@ -90,6 +92,9 @@ export const dayOf = minutes.map((minute, hour) => {
 });
 export const dates = dayStarts.map((hour) => stamp(hour).slice(0, 10));
 dayStarts.push(HOURS);
+
+/** Whether a range of hours is free of gaps in collection. @param {number} start @param {number} end */
+export const complete = (start, end) => data.gaps.every(([first, last]) => end <= first || start >= last);
 
 /** Whether a range of hours is one of whole days. @param {number} start @param {number} end */
 export const wholeDays = (start, end) => start === dayStarts[dayOf[start]] && end === dayStarts[dayOf[end - 1] + 1];

@@ -12,7 +12,7 @@ import { count, figure, interval, known, withInterval } from "dashboard/wording.
  * @param {Share | undefined} early The first days, if they are chosen.
  */
 function change(before, after, moved, early) {
-  const judged = [before, after].every((one) => known(one) && interval(one));
+  const judged = data.comparable && [before, after].every((one) => known(one) && interval(one));
   const verdict = ["Fell", "No clear change", "Rose"][moved + 1];
   const part = element("p", "");
   part.append(

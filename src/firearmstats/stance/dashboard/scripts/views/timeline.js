@@ -24,7 +24,7 @@ import {
   selectionName,
 } from "dashboard/choice.js";
 import { pooled } from "dashboard/counts.js";
-import { data, dates, dayOf, range, stamp, wall } from "dashboard/data.js";
+import { complete, data, dates, dayOf, range, stamp, wall } from "dashboard/data.js";
 import { fileName } from "dashboard/download.js";
 import { count, hoursName, howCorrected, known, withInterval } from "dashboard/wording.js";
 
@@ -43,8 +43,9 @@ function chosenPeriods() {
 /** Each stance's value in some periods together. @param {Estimator} estimate @param {[number, number][]} periods */
 function values(estimate, periods) {
   if (choice.show === "volume") {
-    const each = periods.map((period) => estimate(...period).said);
-    return data.classes.map((_, k) => ({ y: Math.max(...each.map((said) => said[k])), sound: true }));
+    const each = periods.filter((period) => complete(...period)).map((period) => estimate(...period).said);
+    const highest = (/** @type {number} */ k) => (each.length ? Math.max(...each.map((said) => said[k])) : NaN);
+    return data.classes.map((_, k) => ({ y: highest(k), sound: true }));
   }
   const { shares } = estimate(periods[0][0], periods[periods.length - 1][1]);
   return shares.map((one) => ({ y: one.share, lower: one.lower, upper: one.upper, sound: known(one) }));
@@ -77,10 +78,12 @@ export function eventMarks() {
 /** @param {Estimator} estimate @param {[number, number]} period */
 function tip(estimate, period) {
   const { posts, said, shares } = estimate(...period);
+  const partly = (/** @type {number} */ seen) => (seen ? `at least ${count(seen)}` : "unknown");
+  const counted = complete(...period) ? count : partly;
   const lines = data.classes.map((name, k) =>
-    choice.show === "volume" ? [`Classed ${name}`, count(said[k])] : [`Share ${name}`, withInterval(shares[k])],
+    choice.show === "volume" ? [`Classed ${name}`, counted(said[k])] : [`Share ${name}`, withInterval(shares[k])],
   );
-  return { title: hoursName(...period), ...Object.fromEntries(lines), Posts: count(posts) };
+  return { title: hoursName(...period), ...Object.fromEntries(lines), Posts: counted(posts) };
 }
 
 /** @param {Estimator} estimate @param {[number, number]} period */
@@ -91,7 +94,9 @@ function rowsOf(estimate, [start, end]) {
       ? { hour: stamp(start), ...rowKeys(start, end, true) }
       : { day: dates[dayOf[start]], ...rowKeys(start, end) };
   const place = placeKey();
-  return shares.map((one, k) => ({ ...keys, place, stance: data.classes[k], posts, classified: said[k], ...one }));
+  const unknown = !posts && !complete(start, end);
+  const sizes = (/** @type {number} */ k) => ({ posts: unknown ? NaN : posts, classified: unknown ? NaN : said[k] });
+  return shares.map((one, k) => ({ ...keys, place, stance: data.classes[k], ...sizes(k), ...one }));
 }
 
 /** @param {number} width @returns {import("dashboard/chart.js").Chart} */
@@ -118,6 +123,7 @@ export function timelineChart(width) {
     choice.states.length > 1 && "The states' posts are pooled.",
     stride > 1 && `Each point is ${volume ? "the highest" : "the pool"} of ${stride} ${choice.unit}s.`,
     volume && choice.unit === "day" && "The first and last day may be partial.",
+    volume && !complete(choice.start, choice.end) && "A line breaks where collection has a gap.",
     points.some((one) => one.y >= 0 && !one.sound) && "A line is thin where its interval is too wide to say anything.",
   ];
   const title = `${volume ? "Posts" : "Shares"} by ${choice.unit}`;
