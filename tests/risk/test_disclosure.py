@@ -95,6 +95,17 @@ def test_a_heavy_buyer_is_flattened_and_a_mean_that_they_dominate_is_withheld():
     assert (figure(rows, mean_of("age")), figure(rows, sd_of("age"))) == (None, None)
 
 
+def test_a_skewed_mean_is_shown_only_if_its_noise_is_small_beside_it():
+    def errors(size):
+        for seed in range(30):
+            earlier = np.random.default_rng(seed).negative_binomial(0.15, 0.3, size)
+            if shown := figure(sales(size, seed).with_columns(earlier=earlier), mean_of("earlier")):
+                yield abs(shown / earlier.mean() - 1)
+
+    assert max(errors(300), default=0) < 0.25
+    assert len(list(errors(5000))) == 30
+
+
 def test_a_mean_with_its_sd_does_not_give_the_counts():
     """Of 500 sales, a few have one earlier purchase and the rest none."""
     right = 0

@@ -1,4 +1,5 @@
 import re
+import shutil
 from datetime import date
 
 import polars as pl
@@ -29,6 +30,20 @@ def test_training_people_are_marked_and_scored_out_of_bag(simulated, run):
     assert mine.join(pl.read_csv(private / "sale_ids.csv"), on="id").join(scores, on="sale_key").height == mine.height
 
 
+def test_another_folder_scores_the_training_people_out_of_bag_too(simulated, run, tmp_path):
+    study, model = simulated / "study.toml", simulated / "out/private/risk.model"
+    folders = simulated / "out", tmp_path / "other"
+    for folder in folders:
+        fs.score_sales(study, model, folder, since="2014")
+    own, other = (pl.read_csv(folder / "private/scores.csv") for folder in folders)
+    assert other["trained_on"].any()
+    assert other.equals(own)
+    result = fs.score_sales(study, model, tmp_path / "apart", since="2014", new_people=True)
+    assert "training people" not in checks(result)
+    with pytest.raises(fs.InputError, match="another key"):
+        fs.score_sales(study, model, tmp_path / "apart")
+
+
 def test_the_record_of_training_people_must_fit_the_model_and_the_study(simulated, run, tmp_path):
     path, digest = simulated / "out/private/risk.training", sha256(simulated / "out/private/risk.model")
     trees = run.tables["tuning"].filter("chosen")["trees"].item()
@@ -46,12 +61,12 @@ def test_sales_past_through_are_counted_and_unknown_training_people_are_not_mark
     fs.simulate_study(tmp_path, 1500)
     study = tmp_path / "study.toml"
     study.write_text(study.read_text().replace("through = 2015-10-06", "through = 2014-12-31"))
-    result = fs.score_sales(study, simulated / "out/private/risk.model", tmp_path / "out")
+    result = fs.score_sales(study, shutil.copy(simulated / "out/private/risk.model", tmp_path), tmp_path / "out")
     assert "codes" not in checks(result)
     late = pl.read_csv(tmp_path / "sales/2015.csv", infer_schema=False).height
     said = re.search(r"no score for about (\d+0) sales", checks(result)["dates"].message)
     assert int(said[1]) == pytest.approx(late, abs=20)
-    assert "does not record who trained" in checks(result)["training people"].message
+    assert "Nothing beside the model records" in checks(result)["training people"].message
     assert "trained_on" not in pl.read_csv(tmp_path / "out/private/scores.csv").columns
 
 

@@ -58,6 +58,16 @@ def test_deaths_and_person_years_equal_rs():
     assert found["lower"][0] == pytest.approx(1e5 * chi2.ppf(0.025, 20) / 2 / R["years"][0], rel=1e-5)
 
 
+@pytest.mark.parametrize("mean", [6, 8, 12, 20, 40])
+def test_a_count_that_is_shown_by_luck_keeps_its_coverage(mean):
+    rng = np.random.default_rng(0)
+    exact = rng.poisson(mean, 100_000)
+    published = 10 * np.round((exact + rng.normal(0, 3, len(exact))) / 10)
+    counts, times = np.unique(published[(published > 10) & (exact > 10)], return_counts=True)
+    lower, upper = poisson_interval(counts, np.full(len(counts), 9 + 100 / 12), 15)
+    assert np.average((lower <= mean) & (mean <= upper), weights=times) > 0.95
+
+
 def test_noise_widens_a_poisson_interval():
     lower, upper = poisson_interval(np.array([0.0, 20, 20]), np.array([0.0, 0, 17]))
     assert (lower[0], upper[0]) == pytest.approx((0, -np.log(0.025)))

@@ -259,6 +259,7 @@ def score_sales(
     *,
     since: str | date | None = None,
     ids: bool = False,
+    new_people: bool = False,
     workers: int | None = None,
 ) -> Result:
     """Apply a stored model, and write `out/private/scores.csv` under keyed ids.
@@ -269,6 +270,8 @@ def score_sales(
         out: The folder to work in. Only its `private` folder holds anything about a person.
         since: The first day whose sales are scored. By default, all sales are.
         ids: Whether to write each sale's own id beside its keyed one, to `private/sale_ids.csv`.
+        new_people: Whether none of these purchasers can have trained the model, as in another state. Otherwise, those
+            who did are found, and scored only by trees that never saw them.
         workers: The number of cores to use, by default all. The answer does not depend on it.
 
     Returns:
@@ -283,17 +286,19 @@ def score_sales(
         >>> pl.read_csv("scored/private/scores.csv").columns[:4]
         ['sale_key', 'person_key', 'score', 'risk']
     """
-    from firearmstats.risk.evaluation.scoring import scoring_step
+    from firearmstats.risk.evaluation.scoring import recorded_people, scoring_step
     from firearmstats.risk.model.stored import RiskModel
 
     path = Path(model or Path(out, "private", "risk.model")).expanduser()
     stored = RiskModel.load(path)
     read = read_study(study)
     start = _first_day(since, read)
-    with opened_vault(out, [*read.paths, path]) as vault:
+    training = None if new_people else recorded_people(path, stored, Path(out).expanduser())
+    with opened_vault(out, [*read.paths, path], path.with_name("key") if training else None) as vault:
         vault.require_free(["sale_ids.csv"] * ids)
         cohort, _, records = _cohort(read, vault, workers, stored.as_published)
-        step = scoring_step(stored, path, cohort.frames["cohort"], records.tables["rows"], start, read, vault, workers)
+        everyone, left_out = cohort.frames["cohort"], records.tables["rows"]
+        step = scoring_step(stored, training, new_people, everyone, left_out, start, read, vault, workers)
         if ids:
             _write_sale_ids(read, vault, workers)
             step.lines.append("private/sale_ids.csv gives each sale_key's id in your files, so it identifies people.")

@@ -145,6 +145,11 @@ class Gate:
     def _open(self) -> bool:
         return self._rules.smallest == 1
 
+    @property
+    def threshold(self) -> float:
+        """Give the count of people below which one is blank. It is zero if none is."""
+        return 0 if self._open else self._rules.threshold
+
     def shows(self, rows: pl.DataFrame) -> bool:
         """Say whether these rows have enough people for their figures to be published."""
         return self._passes(rows, lambda cell: self._rules.people(cell) is not None)

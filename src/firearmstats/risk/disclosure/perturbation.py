@@ -22,7 +22,8 @@ _DIGITS = 3
 _FLATTENED = 2
 """This many people, those who give most to a sum, count for no more than the next."""
 _MEAN_NOISE, _RELATIVE_NOISE = 1 / 8, 1 / 10
-"""A mean is withheld if its noise passes both these shares, of the standard deviation and of the mean itself."""
+"""A mean is withheld if its noise passes the second share of it. If any value is negative, a mean near zero says
+something, so the noise must also pass the first share of the standard deviation."""
 _VARIANCE_NOISE = 1 / 3
 """A standard deviation is withheld if the noise passes this share of the variance."""
 
@@ -91,6 +92,11 @@ class Perturbation:
         return 1 if self.smallest == 1 else 5 if self.smallest <= 6 else 10 * math.ceil((self.smallest - 1) / 10)
 
     @property
+    def threshold(self) -> float:
+        """Give the least count, after noise, that is rounded to one that is shown."""
+        return self.base * (math.ceil(self.smallest / self.base) - 0.5)
+
+    @property
     def least_sd(self) -> float:
         """Give the standard deviation of the noise in a count of people."""
         return _NOISE * self.base
@@ -132,7 +138,7 @@ class Perturbation:
 
         This has noise of its own. A choice by the published count would favour the cells whose noise is upward.
         """
-        least = self.base * (math.ceil(self.smallest / self.base) + 0.5)
+        least = self.threshold + self.base
         return cell.people + self.least_sd * self._deviate(cell, "ample") >= least and self.people(cell) is not None
 
     def rows(self, cell: Cell) -> int | None:
@@ -160,11 +166,12 @@ class Perturbation:
         mean = values.mean()
         deviations = values - mean
         noise, sd = self._noise(cell, deviations, "mean")
-        spread = math.sqrt(deviations @ deviations / len(values))
+        signed = values.min() < 0
+        spread = math.sqrt(deviations @ deviations / len(values)) if signed else 0
         if sd / len(values) > max(_MEAN_NOISE * spread, _RELATIVE_NOISE * abs(mean)):
             return None
         mean += noise / len(values)
-        return to_digits(mean if values.min() < 0 else max(mean, 0), _DIGITS)
+        return to_digits(mean if signed else max(mean, 0), _DIGITS)
 
     def sd(self, cell: Cell, values: Floats) -> float | None:
         """Protect a standard deviation. One that a few people dominate is withheld."""

@@ -28,7 +28,7 @@ from firearmstats.risk.disclosure.release import Step, published, stated, stated
 from firearmstats.risk.records.disk import SLICE, OnDisk, saved
 from firearmstats.tables.writing import csv_bytes
 
-_REVISION = 5
+_REVISION = 6
 """Raise this when a step's result changes for the same inputs, so that stored steps are done again."""
 
 

@@ -13,7 +13,6 @@ import polars as pl
 from firearmstats.core import progress
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
-from firearmstats.core.storage.writing import sha256
 from firearmstats.core.wording import number
 from firearmstats.risk.disclosure.figures import Nearest, outwards, people_where, rows_where
 from firearmstats.risk.disclosure.gate import Gate, Protected, stacked
@@ -21,11 +20,17 @@ from firearmstats.risk.disclosure.release import Step, Tables, worded
 from firearmstats.risk.disclosure.vault import Vault
 from firearmstats.risk.evaluation.calibration_slope import calibration_slope
 from firearmstats.risk.evaluation.score_bands import band_tables, scored_rows
-from firearmstats.risk.evaluation.scoring import require_predictors, training_check, unfamiliar_values
+from firearmstats.risk.evaluation.scoring import (
+    NEW_PEOPLE,
+    recorded_people,
+    require_predictors,
+    training_check,
+    unfamiliar_values,
+)
 from firearmstats.risk.evaluation.subgroups import subgroup_table
 from firearmstats.risk.evaluation.validation import area_metric, measured, observed_over_expected
 from firearmstats.risk.model.stored import RiskModel
-from firearmstats.risk.model.training_people import TRAINING_FILE, TrainingPeople
+from firearmstats.risk.model.training_people import TrainingPeople
 from firearmstats.risk.records.disk import SLICE, Frame, side_by_side
 from firearmstats.risk.records.study import Study
 from firearmstats.risk.report import labels, sentences
@@ -40,17 +45,13 @@ _DIED = pl.col("outcome")
 
 
 def training_people(path: Path, model: RiskModel, out: Path) -> TrainingPeople:
-    """Open the record of who trained the model, once it is certain that `out` will key their ids in the same way."""
-    training = TrainingPeople.load(path.with_name(TRAINING_FILE), sha256(path), len(model.forest.roots))
-    theirs, ours = path.with_name("key"), out / "private" / "key"
-    remedy = "If none of them can be in these records, as with another state's, add --new-people."
-    if training is None or not theirs.is_file():
+    """Open the record of who trained the model, and refuse a model that has none."""
+    training = recorded_people(path, model, out)
+    if training is None:
         raise InputError(
             f"Nothing beside {path.name} says who trained it, so they cannot be left out. Use the model in the private "
-            f"folder where it was trained, or train again. {remedy}"
+            f"folder where it was trained, or train again. {NEW_PEOPLE}"
         )
-    if ours.exists() and sha256(ours) != sha256(theirs):
-        raise InputError(f"{out} has another key, so the training people cannot be found. Use a new folder. {remedy}")
     return training
 
 

@@ -27,6 +27,25 @@ from firearmstats.risk.report import sentences
 
 _FLAG, _EXPECTED = "flag_top_5", 0.05
 _MOST_UNFAMILIAR = 0.1
+NEW_PEOPLE = "If none of them can be in these records, as with another state's, add --new-people."
+
+
+def recorded_people(path: Path, model: RiskModel, out: Path) -> TrainingPeople | None:
+    """Open any record of who trained the model at `path`, once it is certain that `out` will key their ids alike.
+
+    The record is beside the model, or else in `out`, if the model was trained there and then copied.
+    """
+    ours = out / "private" / "key"
+    for key in (ours, path.with_name("key")):
+        training = TrainingPeople.load(key.with_name(TRAINING_FILE), sha256(path), len(model.forest.roots))
+        if training is None or not key.is_file():
+            continue
+        if ours.exists() and sha256(ours) != sha256(key):
+            raise InputError(
+                f"{out} has another key, so the training people cannot be found. Use a new folder. {NEW_PEOPLE}"
+            )
+        return training
+    return None
 
 
 def require_predictors(model: RiskModel, everyone: Frame) -> None:
@@ -57,15 +76,15 @@ def training_check(training: TrainingPeople | None, everyone: Frame) -> Check:
     """Say whether the training people could be recognised among this study's purchasers."""
     if training is None:
         message = (
-            "This folder does not record who trained the model. If they are among these purchasers, their scores "
-            "reflect their own outcomes. To mark them, train again and score in the same folder."
+            "Nothing beside the model records who trained it. If they are among these purchasers, their scores "
+            "reflect their own outcomes. Use the model in the private folder where it was trained, or train again."
         )
         return Check("training people", None, message)
     positions = training.positions(everyone["person_key"])
     if np.count_nonzero(np.bincount(positions + 1)[1:]) < 0.99 * len(training.people):
         message = (
             "Over 1% of the training people are not among these purchasers. If their ids or the files' names have "
-            "changed, they are not marked, and their scores reflect their own outcomes. Train again."
+            "changed, they are not marked, and their scores reflect their own outcomes. Train again. " + NEW_PEOPLE
         )
         return Check("training people", False, message)
     message = "The training people's sales are marked trained_on, and scored only by trees that never saw them."
@@ -136,7 +155,8 @@ def _drift(flags: pl.DataFrame, gate: Gate) -> tuple[Protected, Check]:
 
 def scoring_step(
     model: RiskModel,
-    path: Path,
+    training: TrainingPeople | None,
+    new_people: bool,
     everyone: Frame,
     left_out: Protected,
     start: date,
@@ -144,9 +164,8 @@ def scoring_step(
     vault: Vault,
     workers: int | None,
 ) -> Step:
-    """Score the sales from `start` with the model that is stored at `path`, and write `scores.csv`."""
+    """Score the sales from `start` out of bag for any `training` people, and write `scores.csv`."""
     require_predictors(model, everyone)
-    training = TrainingPeople.load(vault.folder / TRAINING_FILE, sha256(path), len(model.forest.roots))
     sales = everyone.filter(pl.col("date") >= start)
     flags = []
     with scratch(vault.folder) as room:
@@ -162,7 +181,7 @@ def scoring_step(
         f"days. {sentences.PURPOSE}"
     )
     checks = [
-        training_check(training, everyone),
+        *([] if new_people else [training_check(training, everyone)]),
         *_dates_check(left_out, study),
         *unfamiliar_values(model, sales),
         drift,

@@ -4,7 +4,8 @@ docs/methods/risk.md gives the formulas. `noise` is the variance that the disclo
 """
 
 import numpy as np
-from scipy.special import gammaincinv
+from scipy.optimize import brentq
+from scipy.special import gammainc, gammaincinv
 
 from firearmstats.core.arrays import NORMAL_95, TAILS, Flags, Floats, Integers, ratio
 
@@ -34,9 +35,25 @@ def incidence_interval(
     return 1 - (1 - inside) ** (1 / factor), 1 - (1 - inside) ** factor
 
 
-def poisson_interval(count: Floats, noise: Floats) -> tuple[Floats, Floats]:
-    """Give Garwood's exact 95% interval for a Poisson mean. With noise, it is that of a smaller count, scaled up."""
+def _conditional_lower(count: float, threshold: float, lower: float) -> float:
+    """Find the mean at which P(X >= count | X >= threshold) is 2.5%. It is below the unconditional `lower` limit."""
+
+    def surplus(mean: float) -> float:
+        return float(gammainc(count, mean) / gammainc(threshold, mean) - TAILS[0])
+
+    least = lower / 20
+    if not count > threshold > 0 or surplus(lower) <= 0:
+        return lower
+    return float(brentq(surplus, least, lower)) if surplus(least) < 0 else 0.0
+
+
+def poisson_interval(count: Floats, noise: Floats, threshold: float = 0) -> tuple[Floats, Floats]:
+    """Give Garwood's exact 95% interval for a Poisson mean. With noise, it is that of a smaller count, scaled up.
+
+    A count that is shown only from a `threshold` up may owe that to luck, so the lower limit is conditional on it.
+    """
     dispersion = 1 + np.nan_to_num(ratio(noise, count))
     effective = count / dispersion
     lower = np.where(count == 0, 0, gammaincinv(effective, TAILS[0]))
+    lower = np.array(list(map(_conditional_lower, effective, threshold / dispersion, lower)))
     return dispersion * lower, dispersion * gammaincinv(effective + 1, TAILS[1])

@@ -59,9 +59,10 @@ def _numbers(table: pl.DataFrame, *names: str) -> Iterator[Floats]:
     return (table[name].cast(pl.Float64).to_numpy() for name in names)
 
 
-def _with_ratio(table: pl.DataFrame, name: str, count: str, denominator: pl.Expr) -> pl.DataFrame:
+def _with_ratio(table: pl.DataFrame, name: str, count: str, denominator: pl.Expr, gate: Gate) -> pl.DataFrame:
     """Add a Poisson count over a denominator, with its interval."""
-    lower, upper = poisson_interval(*_numbers(table, count, "noise"))
+    counts, noise = _numbers(table, count, "noise")
+    lower, upper = poisson_interval(counts, noise, gate.threshold)
     tops = {name: pl.col(count), "lower": pl.lit(lower), "upper": pl.lit(upper)}
     ratios = {column: pl.when(denominator > 0).then(top / denominator) for column, top in tops.items()}
     return table.with_columns(**ratios).fill_nan(None).drop("noise")
@@ -102,11 +103,11 @@ def hazard_tables(spells: Frame, lexis: Lexis | None, gate: Gate) -> dict[str, P
 
     def hazard(own: pl.DataFrame) -> pl.DataFrame:
         counts = own.select("since_latest_purchase", "deaths", "person_years", "noise")
-        return _with_ratio(counts, "rate_per_100000", "deaths", pl.col("person_years") / 100_000)
+        return _with_ratio(counts, "rate_per_100000", "deaths", pl.col("person_years") / 100_000, gate)
 
     def mortality_ratio(own: pl.DataFrame) -> pl.DataFrame:
         counts = own.select("since_latest_purchase", "observed", pl.col("expected").replace(0, None), "noise")
-        return _with_ratio(counts, "smr", "observed", pl.col("expected"))
+        return _with_ratio(counts, "smr", "observed", pl.col("expected"), gate)
 
     return {"hazard": sums.derive(hazard)} | ({"mortality_ratio": sums.derive(mortality_ratio)} if lexis else {})
 
