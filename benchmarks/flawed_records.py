@@ -1,7 +1,9 @@
-"""What ordinary flaws in the records do to the count of people with the outcome, and with --auc to the AUC."""
+"""What ordinary flaws in the records do to the count of people with the outcome, and to the AUC.
+
+python -m benchmarks.flawed_records
+"""
 
 import json
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 import firearmstats as fs
+from benchmarks.timing import row, table
 from firearmstats.risk.simulate.purchases import FIRST, LAST_DEATH, LAST_SALE
 
 Tables = tuple[pl.DataFrame, pl.DataFrame]
@@ -87,21 +90,23 @@ FLAWS: dict[str, Callable[[pl.DataFrame, pl.DataFrame], Tables]] = {
 
 
 def main() -> None:
-    analyse = fs.analyse_risk if "--auc" in sys.argv else fs.build_cohort
     names = list(FLAWS)
+    cases = {"none": [], **{one: [one] for one in names}, "the first five together": names[:5], "all together": names}
     with tempfile.TemporaryDirectory() as name:
         clean = clean_records(folder := Path(name), 16_000)
-        print("truth", json.loads((folder / "truth.json").read_text())["outcome_people"])
-        for flaws in ([], *([one] for one in names), names[:5], names):
+        truth = json.loads((folder / "truth.json").read_text())["outcome_people"]
+        print(f"Of the buyers in 16,000 sales, {truth} have the outcome.\n")
+        table("Flaw", "People with the outcome", "AUC (95% interval)", "Years named as unusable")
+        for label, flaws in cases.items():
             sales, deaths = clean
             for flaw in flaws:
                 sales, deaths = FLAWS[flaw](sales, deaths)
             own = Path(tempfile.mkdtemp(dir=folder))
-            result = analyse(write_study(own, sales, deaths), own)
+            result = fs.analyse_risk(write_study(own, sales, deaths), own)
             count = result.tables["flow"].filter(stage="followed by firearm suicide")["people"].item()
-            area = result.tables["metrics"].drop("measure").row(0)[1:] if "metrics" in result.tables else ()
-            years = pl.read_csv(own / "private/years.csv").drop_nulls("fault")["year"].to_list()
-            print(", ".join(flaws) or "none", count, *(f"{one:.3f}" for one in area), years, flush=True)
+            area = result.tables["metrics"].filter(metric="auc").select("value", "lower", "upper").row(0)
+            years = pl.read_csv(own / "private/years.csv").drop_nulls("fault")["year"]
+            row(label, count, "{:.3f} ({:.3f} to {:.3f})".format(*area), ", ".join(map(str, years)))
 
 
 if __name__ == "__main__":

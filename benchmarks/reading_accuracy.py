@@ -12,10 +12,12 @@ from benchmarks.layouts import trial
 from benchmarks.timing import row, table
 
 LAYOUTS = 2000
+FIRST_SEED = 300_000
+"""The published figures start here. Develop on lower seeds, so that these stay unseen."""
 VERDICTS = ("right", "asked", "wrong")
 
 if __name__ == "__main__":
-    first = int(sys.argv[1]) if sys.argv[1:] else 100_000
+    first = int(sys.argv[1]) if sys.argv[1:] else FIRST_SEED
     tally = Counter()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first, first + LAYOUTS):

@@ -15,11 +15,10 @@ from firearmstats.geography.population import state_facts
 from firearmstats.stance.classify.cross_validation import confusion
 from firearmstats.stance.prevalence.adjusted_count import Correction
 from firearmstats.stance.prevalence.audit import Audited, fit_eras
-from firearmstats.stance.prevalence.half_life import measure_reaction
 from firearmstats.stance.prevalence.pgpss import pgpss
 from firearmstats.stance.prevalence.stratified_sampling import audit_positions
 from firearmstats.stance.prevalence.tally import STATE_NAMES, Clock, Tally
-from firearmstats.stance.simulate.archive import CLASSES, EVENT, HALF_LIVES, TRAINING_SHARES, add_texts, draw_population
+from firearmstats.stance.simulate.archive import EVENT, TRAINING_SHARES, add_texts, draw_population
 
 
 class World:
@@ -61,18 +60,6 @@ class World:
             truth /= np.maximum(truth.sum(axis=2, keepdims=True), 1)
             yield ((lower <= truth) & (truth <= upper))[np.isfinite(lower)].mean()
 
-    def reaction(self, eras):
-        """The share of half-life intervals that hold the truth, and whether pro-gun was said to outlast anti-gun."""
-        found = measure_reaction(self.tally, 0, eras, CLASSES, self.rng)
-        lower, upper = (
-            found.stances.select(pl.col("half_life_lower").fill_null(0), pl.col("half_life_upper").fill_null(np.inf))
-            .to_numpy()
-            .T
-        )
-        return ((lower <= HALF_LIVES) & (upper >= HALF_LIVES)).mean(), found.pairs.filter(
-            "clear", stance=CLASSES[0], outlasts=CLASSES[1]
-        ).height
-
     def size_correlations(self):
         """Of population with the corrected pro-gun share, and with PGPSS3."""
         counts, people = self.tally.by(0, state=True), state_facts(2012)["population"].to_numpy().astype(float)
@@ -86,15 +73,14 @@ class World:
 
 def main(archives=4, first=FIRST_SEED):
     seeds = range(first, first + archives)
-    table("Archive", "Overall", "States", "Days", "Half-lives", "Outlasting found")
+    table("Archive", "Overall", "States", "Days")
     for size, shift in ((20_000, False), (200_000, False), (200_000, True)):
         worlds = [World(size, shift, seed) for seed in seeds]
         shares = np.mean([list(world.covered(world.eras())) for world in worlds for _ in range(40)], axis=0)
-        lives = np.mean([world.reaction(world.eras()) for world in worlds for _ in range(3)], axis=0)
-        row(f"{size:,} posts{', errors shift' * shift}", *(f"{share:.1%}" for share in (*shares, *lives)))
+        row(f"{size:,} posts{', errors shift' * shift}", *(f"{share:.1%}" for share in shares))
         if size > 20_000:
             shares = np.mean([list(world.covered(world.eras(audited=False))) for world in worlds], axis=0)
-            row("The same with no audit", *(f"{share:.1%}" for share in shares), "", "")
+            row("The same with no audit", *(f"{share:.1%}" for share in shares))
     share, score = np.mean([World(200_000, False, seed, 0).size_correlations() for seed in seeds[:4]], axis=0)
     print(
         f"\nWith one opinion everywhere, the correlation with population is {share:.2f} for the share and "
