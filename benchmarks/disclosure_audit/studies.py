@@ -121,12 +121,23 @@ def _run(study, out, modelled):
     return _keyed(_public(result, screen.getvalue())), _keyed(_true_counts(out / "private"))
 
 
+def _join_years(folder):
+    """Put a folder's yearly files in one, since small files take longer to open than to analyse."""
+    paths = sorted(folder.glob("*.csv"))
+    rows = pl.read_csv(paths, infer_schema=False)
+    for path in paths:
+        path.unlink()
+    rows.write_csv(folder / "all.csv")
+
+
 def numbers_of_study(seed, modelled):
     """The rerun ends some weeks sooner, so it lacks a few sales. Every other one is in the first run's folder."""
     rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         fs.simulate_study(folder, int(rng.integers(2000, 3500)), outcome_rate=rng.uniform(0.035, 0.05), seed=seed)
+        for kind in ("sales", "deaths"):
+            _join_years(folder / kind)
         study = folder / "study.toml"
         public, secret = _run(study, folder / "out", modelled)
         study.write_text(
