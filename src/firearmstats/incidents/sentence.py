@@ -26,16 +26,15 @@ def _of_list(data: Dataset) -> tuple[str, list[str]]:
     return f"one row for each person{' killed' if reading.everyone_died else ''}, {dated}", details
 
 
-def _of_table(data: Dataset) -> tuple[str, list[str]]:
+def _of_table(data: Dataset, measured: str | None) -> tuple[str, list[str]]:
     reading, part = data.reading, data.parts[0]
     keys = [
         repr(name) for name in reading.keys if part.frame.height < 2 or data.frame[name].drop_nulls().n_unique() > 1
     ]
     keys = [data.calendar.period] * data.calendar.dated + keys
     by = f" by {listing(keys, 8)}" if keys else ""
-    columns = [name for role in (*QUANTITIES, "rate") for name in part.roles.get(role, ())] or list(
-        reading.measures or ()
-    )
+    usual = [name for role in (*QUANTITIES, "rate") for name in part.roles.get(role, ())]
+    columns = [measured] if measured else usual or list(reading.measures or ())
     source = (
         f"in a column for each {data.calendar.period}"
         if part.stack.spread
@@ -49,10 +48,10 @@ def _of_table(data: Dataset) -> tuple[str, list[str]]:
     return f"{reading.row}s{counted}{by}, {source}", details
 
 
-def reading_sentence(data: Dataset) -> str:
-    """What one row is, and which columns say when and how many."""
+def reading_sentence(data: Dataset, measured: str | None = None) -> str:
+    """What one row is, and which columns say when and how many. `measured` is counted in place of the usual ones."""
     part = data.parts[0]
-    what, details = (_of_table if data.reading.is_table else _of_list)(data)
+    what, details = _of_table(data, measured) if data.reading.is_table else _of_list(data)
     sheets = next(iter(part.stack.tables.values())).sheets
     about = [*([f"sheet {sheets[0]!r}"] if sheets else []), *([data.reading.title] if data.reading.title else [])]
     names = listing(list(dict.fromkeys(data.names)), 3) + (f" ({', '.join(about)})" if about else "")

@@ -118,7 +118,7 @@ def count_chosen(chosen: Chosen, measure: Measure) -> Counts:
         cells,
         chosen.calendar,
         noun + (f" in {called}" if called and name != "@count" else "") + scope(chosen, noun),
-        describe_origin(chosen, counted.frame, noun, checks, people, counted.incomplete),
+        describe_origin(chosen, counted.frame, noun, checks, people, counted.incomplete, measure.column),
         definition=f"{selection.min_killed} or more killed" if selection.min_killed else AS_LISTED,
         keys=tuple(chosen.by),
         per_head=wants_rates(selection.population),

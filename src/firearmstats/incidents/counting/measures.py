@@ -32,6 +32,8 @@ class Measure:
     noun: str
     name: str
     """Its column in the table of periods."""
+    column: str | None = None
+    """The file's column, if it is not one that the reading gives a role."""
 
 
 def _column_noun(column: str) -> str:
@@ -91,7 +93,7 @@ def with_column(data: Dataset, frame: pl.DataFrame, column: str) -> tuple[pl.Dat
     if not values[:, 0].count() and not values[:, 2].count():
         raise InputError(f"The column {column!r} holds no counts. Give --measure a column of numbers.")
     noun = f"{_column_noun(column)} {data.reading.counted if data.reading.is_table else ''}".strip()
-    return frame.with_columns(values), Measure(f"@of {column}", noun, _column_noun(column).replace(" ", "_"))
+    return frame.with_columns(values), Measure(f"@of {column}", noun, _column_noun(column).replace(" ", "_"), column)
 
 
 def chosen_measure(data: Dataset, name: str | None) -> tuple[pl.DataFrame, Measure]:

@@ -43,11 +43,20 @@ def _about_suicide(chosen: Chosen, noun: str) -> bool:
 
 
 def describe_origin(
-    chosen: Chosen, frame: pl.DataFrame, noun: str, checks: Sequence[Check], people: People | None, incomplete: bool
+    chosen: Chosen,
+    frame: pl.DataFrame,
+    noun: str,
+    checks: Sequence[Check],
+    people: People | None,
+    incomplete: bool,
+    measured: str | None = None,
 ) -> Origin:
-    """`frame` has the rows' final outcomes, and `checks` are those of adding them up."""
+    """`frame` has the rows' final outcomes, and `checks` are those of adding them up.
+
+    `measured` is the file's column that is counted in place of the reading's own, if one is.
+    """
     data, calendar, window = chosen.data, chosen.calendar, chosen.window
-    reading, sentence = data.reading, reading_sentence(data)
+    reading, sentence = data.reading, reading_sentence(data, measured)
     notes = []
     last = calendar.span(window.last)[1]
     if window.last < last - 3 * (data.calendar.period == "week" and calendar.period != "week"):
