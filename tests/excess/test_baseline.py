@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import firearmstats as fs
-from firearmstats.excess.baseline import farrington, kernels
+from firearmstats.excess.baseline import farrington, jumps, kernels
 from firearmstats.excess.baseline.mixture import Mixture
 
 PARAMETERS = np.array([[0.03, 0.01, 0.9, 0.1, 0.7, 0.02]])
@@ -81,3 +81,12 @@ def test_a_constant_rate_is_expected_across_holes_and_a_growing_population(metho
     exposure = np.linspace(1, 2, 300)
     count = np.where(np.arange(300) % 7 == 0, np.nan, 20 * exposure)
     assert farrington.thresholds(count, exposure, method, 4, 3).expected == pytest.approx(20 * exposure[211:])
+
+
+def test_the_time_exposed_to_jumps_is_that_of_brownian_motion_on_a_fine_grid():
+    weight = np.array([1.0, 0.0, 3.0, 2.0, 0.5, 1.0])
+    since = np.array([0, 0, 0, 3, 3, 5])
+    time = (np.arange(600) + 0.5) / 100
+    for end, found in enumerate(jumps.exposed_periods(weight, since)):
+        shares = np.repeat(weight, 100) * (since[end] < time) * (time < end + 1)
+        assert found == pytest.approx(shares @ np.minimum.outer(time, time) @ shares / shares.sum() ** 2, rel=1e-3)

@@ -70,6 +70,22 @@ def test_totals_hold_zero_on_series_that_wander():
     assert ((totals["lower"] < 0) & (totals["upper"] > 0)).sum() >= 26
 
 
+def test_totals_hold_zero_on_series_that_jump_after_years_of_calm():
+    rng = np.random.default_rng(5)
+    steps = rng.normal(0, 0.05 / 12**0.5, (60, 132))
+    steps[np.arange(60), rng.integers(96, 132, 60)] += rng.normal(0, 0.2, 60) * (np.arange(60) % 2)
+    areas = [
+        monthly(np.exp(own.cumsum()), at, 1000).with_columns(area=pl.lit(f"a{at}")) for at, own in enumerate(steps)
+    ]
+    totals = fs.estimate_excess(pl.concat(areas), by="area", from_=2020, workers=1).tables["total"]
+    assert ((totals["lower"] < 0) & (totals["upper"] > 0)).sum() >= 56
+
+
+def test_a_steady_series_keeps_a_narrow_interval():
+    total = fs.estimate_excess(monthly(mean=2000), from_=2020).tables["total"].row(0, named=True)
+    assert total["upper"] - total["lower"] < 0.15 * total["expected"]
+
+
 def test_groups_share_the_chance_of_a_false_alert():
     rng = np.random.default_rng(4)
     areas = [monthly(rng.gamma(100, 0.01, 132), seed).with_columns(area=pl.lit(f"a{seed}")) for seed in range(20)]
@@ -89,6 +105,13 @@ def test_a_lasting_rise_is_named_once_the_alerts_have_stopped():
     assert not periods["alert"][-1]
     assert "a baseline that ends with 2019-12" in result.summary.split("\n")[1]
     assert "a rise" not in fs.estimate_excess(monthly()).summary
+
+
+def test_a_lasting_fall_is_named_and_one_empty_month_is_not():
+    result = fs.estimate_excess(monthly(raised(96, 132, 0.6)))
+    assert "There has been a fall" in result.summary
+    assert not result.tables["baselines"]["risen"].any()
+    assert not fs.estimate_excess(monthly(raised(128, 129, 0))).tables["baselines"]["fallen"].any()
 
 
 def test_the_year_to_date_is_set_beside_the_year_before():

@@ -34,11 +34,6 @@ _SCHEMA = {
 }
 
 
-def _chances(prediction: Prediction, least: Floats, most: Floats) -> dict[int, Floats]:
-    """Give the chance of a count as high (under 1) and as low (under -1)."""
-    return {1: prediction.distribution.at_least(least), -1: prediction.distribution.at_most(most)}
-
-
 @dataclass(frozen=True)
 class _Blocks:
     """Those that have a known count."""
@@ -60,7 +55,7 @@ def _blocks(after: Observed, baseline: FixedBaseline, periods: Prediction) -> _B
     used = known > 0
     prediction = baseline.totals(after.known, np.isin(np.arange(len(after)), first), last[used])
     change = (least + most)[used] / 2 / prediction.expected - 1
-    return _Blocks(first[used], last[used], change, _chances(prediction, least[used], most[used]))
+    return _Blocks(first[used], last[used], change, prediction.chances(least[used], most[used]))
 
 
 def _direction(after: Observed, periods: Prediction, blocks: _Blocks, total: pl.DataFrame) -> int:
@@ -68,7 +63,7 @@ def _direction(after: Observed, periods: Prediction, blocks: _Blocks, total: pl.
     if total["lower"][0] > 0 or total["upper"][0] < 0:
         return 1 if total["lower"][0] > 0 else -1
     known = np.flatnonzero(after.known)
-    families = (blocks.chances, _chances(periods[known], after.least[known], after.most[known]))
+    families = (blocks.chances, periods[known].chances(after.least[known], after.most[known]))
     chance, sign = min((own.min() * len(own), sign) for family in families for sign, own in family.items())
     return sign if chance < TAILS[0] / len(families) else 0
 
@@ -81,7 +76,7 @@ def _ending(after: Observed, baseline: FixedBaseline, blocks: _Blocks, peak: int
         counted = after.known & (np.arange(len(after)) >= first)
         since = baseline.total(counted)
         least, most = sums(after, counted)
-        if _chances(since, least, most)[sign][0] >= _ORDINARY:
+        if since.chances(least, most)[sign][0] >= _ORDINARY:
             return {
                 "course": CAME_BACK,
                 "back_by": after.label(blocks.last[block]),
@@ -109,7 +104,7 @@ def course_table(after: Observed, baseline: FixedBaseline, periods: Prediction, 
         len(blocks.first) == 1 or blocks.chances[sign][peak] > TAILS[0]
     ):
         # Neither the total nor a block is away, so it was one period that left.
-        chances = _chances(periods, np.nan_to_num(after.least), np.nan_to_num(after.most))[sign]
+        chances = periods.chances(np.nan_to_num(after.least), np.nan_to_num(after.most))[sign]
         first = last = np.where(after.known, chances, np.inf).argmin()
         change = (after.least + after.most)[first] / 2 / periods.expected[first] - 1
         peak = int(np.searchsorted(blocks.last, first))

@@ -8,7 +8,7 @@ from firearmstats.excess.baseline.structural import Filter
 from firearmstats.excess.course import course_table
 from firearmstats.excess.observed import Observed
 from firearmstats.excess.settings import Settings
-from firearmstats.excess.tables import one_offs_table, periods_table, span_total, totals_table
+from firearmstats.excess.tables import one_offs_table, periods_table, totals_table, with_span
 
 
 def excess_since(observed: Observed, start: int, settings: Settings) -> dict[str, pl.DataFrame]:
@@ -21,10 +21,10 @@ def excess_since(observed: Observed, start: int, settings: Settings) -> dict[str
     )
     after = observed[origin:]
     periods = baseline.periods()
-    total = span_total(observed, baseline, origin)
     running = totals_table(
         np.nancumsum(after.least), np.nancumsum(after.most), baseline.totals(after.known, np.zeros(len(after), bool))
     )
+    total = with_span(running.tail(1), observed, origin, origin)
     cumulative = running.select(cumulative="excess", cumulative_lower="lower", cumulative_upper="upper")
     return {
         "excess": periods_table(after, periods, settings).hstack(cumulative),

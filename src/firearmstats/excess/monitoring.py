@@ -1,4 +1,4 @@
-"""Judge each recent period against those before it, and watch for a rise that the baseline has taken in."""
+"""Judge each recent period against those before it, and watch for a change that the baseline has taken in."""
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,8 @@ from firearmstats.excess.settings import STRUCTURAL, Settings
 from firearmstats.excess.tables import one_offs_table, periods_table, span_total, sums
 
 YEARS_JUDGED = 5
-_STILL_HIGH = 0.1
-"""A rise has lasted if a half year as high as the latest has less than this chance."""
+_STILL_AWAY = 0.1
+"""A rise or a fall has lasted if a half year as far out as the latest has less than this chance."""
 
 
 def _origins(observed: Observed) -> list[int]:
@@ -35,20 +35,27 @@ def _year_to_date(observed: Observed, baseline: FixedBaseline) -> pl.DataFrame:
     return span_total(observed, baseline, baseline.origin).with_columns(a_year_earlier=previous)
 
 
-def _against_earlier(observed: Observed, baseline: FixedBaseline, alone: Flags) -> pl.DataFrame:
-    """Compare the latest twelve months with a baseline that ends before them. No one period makes a lasting rise."""
-    position = np.arange(len(observed))
-    first = max(len(observed) - observed.periods_in(1), baseline.origin)
-    year = observed.known & ~alone & (position >= first)
-    half = year & (position >= len(observed) - observed.periods_in(0.5))
+def _has_lasted(observed: Observed, baseline: FixedBaseline, year: Flags, sign: int) -> bool:
+    """Whether the periods of `year` are far above (1) or below (-1) the baseline, and the latest half year still is."""
+    half = year & (np.arange(len(observed)) >= len(observed) - observed.periods_in(0.5))
     if half.sum() > 2:
-        half[np.where(half, observed.least, -1).argmax()] = False
+        half[np.where(half, sign * observed.least, -np.inf).argmax()] = False
 
     def chance(counted: Flags) -> float:
-        return float(baseline.total(counted[baseline.origin :]).distribution.at_least(sums(observed, counted)[0])[0])
+        return float(baseline.total(counted[baseline.origin :]).chances(*sums(observed, counted))[sign][0])
 
+    return chance(half) < _STILL_AWAY and chance(year) < TAILS[0]
+
+
+def _against_earlier(observed: Observed, baseline: FixedBaseline, alone: Flags) -> pl.DataFrame:
+    """Compare the latest twelve months with a baseline that ends before them. No one period makes a lasting change."""
+    first = max(len(observed) - observed.periods_in(1), baseline.origin)
+    year = observed.known & ~alone & (np.arange(len(observed)) >= first)
     total = span_total(observed, baseline, first)
-    return total.with_columns(risen=total["lower"][0] > 0 and chance(half) < _STILL_HIGH and chance(year) < TAILS[0])
+    return total.with_columns(
+        risen=total["lower"][0] > 0 and _has_lasted(observed, baseline, year, 1),
+        fallen=total["upper"][0] < 0 and _has_lasted(observed, baseline, year, -1),
+    )
 
 
 def _classic_table(observed: Observed, settings: Settings) -> pl.DataFrame:

@@ -66,7 +66,7 @@ def totals_table(least: Floats, most: Floats, prediction: Prediction) -> pl.Data
 
     With suppressed counts, the estimate is that at the middle of their range, and the interval holds both its ends.
     """
-    fewest, highest = (prediction.distribution.quantile(level) for level in TAILS)
+    fewest, highest = (prediction.jumping.quantile(level) for level in TAILS)
     middle = (least + most) / 2
     expected = prediction.expected
     columns = {
@@ -93,15 +93,20 @@ def one_offs_table(observed: Observed, alone: Flags) -> pl.DataFrame:
 def span_total(observed: Observed, baseline: FixedBaseline, first: int) -> pl.DataFrame:
     """Give the total of the known periods from the position `first` on, as one row."""
     counted = observed.known & (np.arange(len(observed)) >= first)
-    table = totals_table(*sums(observed, counted), baseline.total(counted[baseline.origin :]))
+    total = totals_table(*sums(observed, counted), baseline.total(counted[baseline.origin :]))
+    return with_span(total, observed, baseline.origin, first)
+
+
+def with_span(total: pl.DataFrame, observed: Observed, origin: int, first: int) -> pl.DataFrame:
+    """Say which periods a total from the position `first` covers, and which its baseline does."""
     span: dict[str, Any] = {
         "first": observed.label(first),
         "last": observed.label(-1),
         "unknown_periods": int((~observed.known[first:]).sum()),
         "baseline_first": observed.label(0),
-        "baseline_last": observed.label(baseline.origin - 1),
+        "baseline_last": observed.label(origin - 1),
     }
-    return table.with_columns(pl.lit(value).alias(name) for name, value in span.items())
+    return total.with_columns(pl.lit(value).alias(name) for name, value in span.items())
 
 
 def sums(observed: Observed, counted: Flags) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ get the same baseline. The parameters are integrated out over Sobol points. docs
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from firearmstats.counts.periods import PER_YEAR, Calendar
 from firearmstats.counts.seasons import Season
 from firearmstats.excess.baseline import kernels
 from firearmstats.excess.baseline.calendar_effects import CalendarEffects
+from firearmstats.excess.baseline.jumps import exposed_periods, with_jumps
 from firearmstats.excess.baseline.kernels import CENTRE, GROWTH, NOISE, VARIANCE
 from firearmstats.excess.baseline.mixture import Mixture
 
@@ -39,6 +40,9 @@ class Prediction:
 
     expected: Floats
     distribution: Mixture
+    """If the level does not jump. Alerts and departures are judged by it, since a jump is what they look for."""
+    jumping: Mixture
+    """If it may jump too. The intervals of totals come from it."""
 
     @classmethod
     def of(cls, moments: Floats, weight: Floats, season_variance: Floats) -> Prediction:
@@ -46,11 +50,15 @@ class Prediction:
         variance = np.minimum(moments[VARIANCE] + season_variance[:, None], _MOST_VARIANCE)
         mean = moments[CENTRE] * np.exp(np.clip(moments[GROWTH], 0, _MOST_VARIANCE) / 2)
         weights = np.broadcast_to(weight / weight.sum(axis=-1, keepdims=True), mean.shape)
-        distribution = Mixture(weights, mean, np.exp(variance) * (1 + moments[NOISE]) - 1)
-        return cls(np.exp((weights * np.log(moments[CENTRE])).sum(axis=1)), distribution.reduced())
+        steady = Mixture(weights, mean, np.exp(variance) * (1 + moments[NOISE]) - 1).reduced()
+        return cls(np.exp((weights * np.log(moments[CENTRE])).sum(axis=1)), steady, steady)
+
+    def chances(self, least: Floats, most: Floats) -> dict[int, Floats]:
+        """Give the chance of a count as high (under 1) and as low (under -1), if the level has not jumped."""
+        return {1: self.distribution.at_least(least), -1: self.distribution.at_most(most)}
 
     def __getitem__(self, rows: Integers | slice) -> Prediction:
-        return Prediction(self.expected[rows], self.distribution[rows])
+        return Prediction(self.expected[rows], self.distribution[rows], self.jumping[rows])
 
 
 def _prior_points(history: History, clustering: float, size: int) -> Floats:
@@ -95,6 +103,7 @@ class FixedBaseline:
     """What was known just before the position `origin`. Its arrays of periods start there."""
 
     origin: int
+    per_year: float
     parameters: Floats
     probability: Floats
     mean: Floats
@@ -113,7 +122,11 @@ class FixedBaseline:
         running = np.pad(np.column_stack([data[:, 1], self.waves * data[:, [1]]]).cumsum(axis=0), ((1, 0), (0, 0)))
         sums = (running[1:] - running[since])[ends]
         waves = sums[:, 1:] / np.maximum(sums[:, :1], 1e-9)
-        return Prediction.of(moments[:, ends], self.probability, _season_variance(self.season, waves))
+        prediction = Prediction.of(moments[:, ends], self.probability, _season_variance(self.season, waves))
+        level_sd = float(np.average(self.parameters[:, 0], weights=self.probability) * np.sqrt(self.per_year))
+        years = np.arange(1, len(data) + 1)[ends] / self.per_year
+        exposed = exposed_periods(data[:, 1], since)[ends] / self.per_year
+        return replace(prediction, jumping=with_jumps(prediction.distribution, level_sd, years, exposed))
 
     def periods(self) -> Prediction:
         """Predict each period."""
@@ -166,6 +179,7 @@ class Filter:
         effects = self._effects[origin]
         return FixedBaseline(
             origin,
+            PER_YEAR[self._history.period],
             self._parameters[likely],
             probability[likely],
             self._means[slot, likely],

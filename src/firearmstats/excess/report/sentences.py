@@ -17,6 +17,10 @@ _MANY_TIMES = 2
 """A larger change is given as a multiple."""
 _ALONE = "These counts were far above those on both sides, as after a single event"
 _NO_CAUSE = "An excess is a gap from what was expected. It does not say what caused the gap."
+_LASTING = {
+    "risen": ("rise", "above", "a period with no alert can still be high"),
+    "fallen": ("fall", "below", "a period within its range can still be low"),
+}
 
 
 def _about(value: float) -> str:
@@ -211,23 +215,24 @@ def _year_to_date(counts: Counts, tables: Tables) -> str:
     )
 
 
-def _lasting(counts: Counts, baselines: pl.DataFrame, groups: int) -> str:
-    """Speak of a rise that the moving baseline has taken in."""
-    risen = baselines.filter("risen").unique("group", keep="last").sort("change", "group", descending=True)
-    if risen.is_empty():
+def _lasting(counts: Counts, baselines: pl.DataFrame, groups: int, column: str) -> str:
+    """Speak of a rise or a fall that the moving baseline has taken in. `column` is a key of `_LASTING`."""
+    found = baselines.filter(column).unique("group", keep="last").sort(pl.col("change").abs(), "group", descending=True)
+    if found.is_empty():
         return ""
-    warning = "The expected count takes in a rise that lasts, so a period with no alert can still be high."
+    noun, side, warning = _LASTING[column]
+    warning = f"The expected count takes in a {noun} that lasts, so {warning}."
     if counts.by:
-        names = listing([f"{name} ({change:+.0%})" for name, change in risen.select("group", "change").rows()])
+        names = listing([f"{name} ({change:+.0%})" for name, change in found.select("group", "change").rows()])
         return (
-            f"In {risen.height:,} of {plural(groups, 'group')}, the latest twelve months are clearly above what an "
+            f"In {found.height:,} of {plural(groups, 'group')}, the latest twelve months are clearly {side} what an "
             f"earlier year's baseline expects: {names}. {warning}"
         )
-    row = risen.row(0, named=True)
+    row = found.row(0, named=True)
     return (
-        "There has been a rise: "
+        f"There has been a {noun}: "
         f"the count {_total_span(counts, row)} was {_side(row['change'])} what a baseline "
-        f"that ends with {_period(counts, row['baseline_last'])} expects. {warning} To add up the rise, use --from."
+        f"that ends with {_period(counts, row['baseline_last'])} expects. {warning} To add up the {noun}, use --from."
     )
 
 
@@ -257,8 +262,9 @@ def summary(counts: Counts, tables: Tables, settings: Settings) -> list[str]:
     periods, total = tables["excess"], tables["total"]
     latest = _groups_latest(counts, periods) if counts.by else _latest(counts, periods.row(-1, named=True), settings)
     year = _groups_totals(counts, total) if counts.by else _year_to_date(counts, tables)
+    lasting = [_lasting(counts, tables["baselines"], settings.groups, column) for column in _LASTING]
     return [
-        f"{latest} {_lasting(counts, tables['baselines'], settings.groups)}".strip(),
+        " ".join(filter(None, [latest, *lasting])),
         _recent_alerts(counts, periods, settings),
         year if (total["first"] != total["last"]).any() else "",
     ]
