@@ -3,7 +3,8 @@
 python -m benchmarks.policy_calibration [--laws N] [--since YEAR] [--choice WAY] [--no-peer]
 
 Each law gets the whole analysis: its own fit without its cells, and its own placebos. The model's settings were chosen
-on the years to 2000, so by default the laws start in 2001 or later. The first laws also go to diff-diff.
+on the years to 2000, so by default the laws start in 2001 or later. Laws after a bad year are also tried from 1987.
+The first laws also go to diff-diff.
 """
 
 import argparse
@@ -19,10 +20,12 @@ from firearmstats.policy.estimators.event_study import EventStudy
 
 PLACEBOS = 150
 PEER_LAWS = 20
+EARLY = 1987
+AFTER_BAD_YEAR = "after a bad year"
 SHAPES = ("constant", "growing", "differing")
 CHOICES = {
     "at random": (1, ("none", *SHAPES)),
-    "after a bad year": (3 / 8, SHAPES),
+    AFTER_BAD_YEAR: (3 / 8, SHAPES),
     "after a long rise": (1 / 4, SHAPES[:1]),
     "neighbours": (1 / 4, SHAPES[:1]),
 }
@@ -67,7 +70,7 @@ def print_errors(outcome, scores):
         row(outcome, adopters, *(f"{one**0.5:.1%}" for one in mse), f"{mse[0] / mse[2]:.2f}", f"{own[:, 4].mean():.1%}")
 
 
-def print_effects(outcome, choice, scores):
+def print_effects(outcome, choice, scores, note=""):
     """Pool the bias over the numbers of adopters, each weighted by the inverse of its mean squared error."""
     table(
         "Adopters",
@@ -85,7 +88,16 @@ def print_effects(outcome, choice, scores):
         bias = np.average(means, axis=0, weights=weights)
         pooled = f"{bias[0]:+.1%} ({(weights.sum() * own.shape[1]) ** -0.5:.1%})"
         each = "; ".join(f"{one[0]:+.1%}, {1 - one[4]:.0%}" for one in means)
-        row(choice, shape, outcome, pooled, f"{1 - means[:, 4].mean():.1%}", f"{bias[2]:+.1%}", f"{bias[3]:+.1%}", each)
+        row(
+            choice + note,
+            shape,
+            outcome,
+            pooled,
+            f"{1 - means[:, 4].mean():.1%}",
+            f"{bias[2]:+.1%}",
+            f"{bias[3]:+.1%}",
+            each,
+        )
 
 
 def print_peer(outcome, scores, since):
@@ -112,5 +124,9 @@ if __name__ == "__main__":
             if how == "at random":
                 print_errors(name, found[name, how])
             print_effects(name, how, found[name, how])
+    if not given.choice and given.since > EARLY:
+        earlier = argparse.Namespace(laws=given.laws, since=EARLY)
+        for name in OUTCOMES:
+            print_effects(name, AFTER_BAD_YEAR, scores_of(name, AFTER_BAD_YEAR, earlier), f", from {EARLY}")
     for name in () if given.no_peer or given.choice else OUTCOMES:
         print_peer(name, found[name, "at random"], given.since)

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag, lapack
+from scipy.linalg import lapack
 
 from firearmstats.core.arrays import Flags, Floats
 from firearmstats.panel.gls import RIDGE, Projection, unit_precisions
@@ -26,7 +26,9 @@ def _inverse(matrix: Floats) -> Floats:
     if failed:
         return np.asarray(np.linalg.pinv(matrix, hermitian=True))
     lower = lapack.dpotri(factor, lower=True)[0]
-    return np.asarray(lower + np.tril(lower, -1).T)
+    inverse = lower + lower.T
+    np.fill_diagonal(inverse, lower.diagonal())
+    return np.asarray(inverse)
 
 
 def _inverses(matrices: Floats) -> Floats:
@@ -68,8 +70,11 @@ class SharedProjection(Projection):
         """Build it from each unit's own covariance K[i], each cell's weight, and each feature's covariance G[f]."""
         precision = unit_precisions(covariance, weight, _inverses)
         prior_precision = np.asarray(np.linalg.inv(prior), dtype=float)
-        penalty = block_diag(RIDGE * np.eye(len(basis)), *prior_precision)
-        information = _information(precision, features, basis) + penalty
+        information = _information(precision, features, basis)
+        periods, rank = basis.shape
+        information[np.diag_indices(periods)] += RIDGE
+        waves = np.arange(periods, len(information)).reshape(-1, rank)
+        information[waves[:, :, None], waves[:, None, :]] += prior_precision
         return cls(precision, _inverse(information), features, basis, prior_precision, information)
 
     def products_without(self, columns: Floats, groups: Iterable[Flags]) -> Iterator[Floats]:

@@ -7,8 +7,9 @@ from functools import cache, cached_property
 
 import polars as pl
 
-from firearmstats.geography.counties import counties_of, county_key
-from firearmstats.geography.states import STATES, state_names, states_of_places
+from firearmstats.geography.areas import county_table, state_table
+from firearmstats.geography.counties import county_key
+from firearmstats.geography.states import state_names, states_of_places
 from firearmstats.tables.names import key
 
 _MOSTLY = 0.8
@@ -17,8 +18,9 @@ _NO_STATE = ["03", "07", "14", "43", "52"]
 
 
 @cache
-def _counties() -> pl.DataFrame:
-    return pl.concat(counties_of(code) for code in STATES).with_columns(pl.col("state").replace(STATES))
+def _county_names() -> dict[str, str]:
+    """Give each county's key by its FIPS code."""
+    return dict(county_table().select("fips", county_key(pl.col("name"))).rows())
 
 
 def _codes(text: pl.Series, digits: str, width: int) -> pl.Series:
@@ -26,7 +28,7 @@ def _codes(text: pl.Series, digits: str, width: int) -> pl.Series:
 
 
 def _states_by_code(codes: pl.Series) -> pl.Series:
-    states = dict(_counties().select(pl.col("county").str.head(2), "state").unique().rows())
+    states = dict(state_table().select("fips", "state").rows())
     return codes.replace_strict(states, default=None, return_dtype=pl.String)
 
 
@@ -78,7 +80,7 @@ class Units:
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[int]]:
-        named = dict(_counties().select("county", "name").rows())
+        named = _county_names()
         found = defaultdict(set)
         for column in (pl.Series(self.names, dtype=pl.String), *self.labels):
             counties = [named.get(code) for code in _codes(column, "4,5", 5)] if any(self.states) else []
