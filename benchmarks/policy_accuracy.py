@@ -23,6 +23,7 @@ CASES = (
     ("homicides", CONNECTICUT | {"years": 10}),
     ("suicides", CONNECTICUT | {"years": 10}),
     ("homicides", STAND_YOUR_GROUND | {"through": 2019}),
+    ("homicides", STAND_YOUR_GROUND),
     ("homicides", STAND_YOUR_GROUND | {"since": 1999, "through": 2017}),
     ("deaths", CHILD_ACCESS | {"through": 2019}),
     ("suicides", CHILD_ACCESS | {"through": 2019}),

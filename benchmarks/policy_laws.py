@@ -11,7 +11,7 @@ import firearmstats as fs
 from benchmarks.reference import REFERENCE_DATA
 from benchmarks.timing import PEER_PYTHON, run
 from firearmstats.geography.divisions import DIVISIONS
-from firearmstats.policy.blocs import bloc_distances, state_distances
+from firearmstats.policy.blocs import bloc_distances, nearness, state_distances
 from firearmstats.policy.estimators.comparisons import LogRates
 from firearmstats.policy.estimators.design import Design, Timing
 from firearmstats.policy.grid import Grid
@@ -35,6 +35,11 @@ def _distances():
     return state_distances(grid("suicides").units.names)
 
 
+@cache
+def _nearness():
+    return nearness(grid("suicides").units.names)
+
+
 def _starts(cells, adopters, choice, since, rng):
     """Give each state's first year with the law, by its position. `choice` says how adopters come to be chosen."""
     states, periods = cells.count.shape
@@ -45,7 +50,8 @@ def _starts(cells, adopters, choice, since, rng):
         start[nearest] = np.minimum(dates[0] + rng.integers(0, 3, adopters), periods - YEARS)
         return start
     logs = np.log((cells.count + 0.5) / cells.exposure)
-    for date in dates:
+    # Out of order, an early adopter would be chosen from the states that were not going to rise later.
+    for date in dates if choice == "at random" else np.sort(dates):
         free = np.flatnonzero(start == periods)
         if choice != "at random":
             recent, earlier = ([-1], [-2, -3, -4]) if choice == "after a bad year" else ([-1, -2], [-7, -8])
@@ -63,7 +69,7 @@ def invented(outcome, adopters, choice, since, rng):
     divisions = np.unique([DIVISIONS[name] for name in grid(outcome).units.names], return_inverse=True)[1]
     timing = Timing(np.arange(states), start, np.zeros(states), periods, 1.0, YEARS)
     bloc = bloc_distances(grid(outcome).units.names, start < periods)
-    return Design(replace(cells, bounds=None), timing, cells.exposure[:, 0], (divisions,), bloc)
+    return Design(replace(cells, bounds=None), timing, cells.exposure[:, 0], (divisions,), bloc, _nearness())
 
 
 def planted(design, shape, rng):

@@ -2,15 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.linalg import block_diag
 
 from firearmstats.geography.divisions import DIVISIONS
-from firearmstats.policy.blocs import bloc_distances
+from firearmstats.policy.blocs import bloc_distances, nearness, state_distances
 from firearmstats.policy.estimators import comparisons
 from firearmstats.policy.estimators.comparisons import LogRates
 from firearmstats.policy.estimators.effect import Effect
 from firearmstats.policy.estimators.event_study import EventStudy, RunningSums
-from firearmstats.policy.estimators.likeness import Likeness
+from firearmstats.policy.estimators.likeness import Likeness, prior_swing
 from firearmstats.policy.estimators.placebos import Placebos, invent_laws
 from firearmstats.policy.estimators.robustness import Leads, bias_of_drift, leave_one_out
 from firearmstats.policy.estimators.untreated import Untreated
@@ -182,6 +183,39 @@ def test_placebos_are_blocs_if_the_real_adopters_are():
     laws = invent_laws(panel, 50, np.random.default_rng(0), Likeness.of(Untreated.of(panel)))
     assert np.mean([distances[np.ix_(one.adopters, one.adopters)].mean() for one in laws]) < distances.mean() / 2
     assert len({at for one in laws for at in one.adopters}) > 35
+    assert Effect.of(panel, 50, 0, workers=1).critical >= stats.t.ppf(0.975, 8)
+
+
+def test_a_long_rise_before_the_law_widens_the_interval_by_its_size():
+    law = timing(40, 24, dict.fromkeys(range(20), 14))
+    plain = design(law, people=1e4)
+    rise = 0.1 * np.clip(law.since + 7, 0, 6)
+    risen = Effect.of(replace(plain, cells=replace(plain.cells, count=plain.cells.count * np.exp(rise))), 0, 0)
+    # Half of the clusters rose by 0.6, so the adopters rose by 0.3 against the mean of all.
+    assert prior_swing(risen.untreated, np.full(20, 1 / 20)) == pytest.approx(0.3, abs=0.03)
+    assert risen.critical * risen.estimate.error >= 1.96 * np.hypot(risen.study.estimate.error, risen.misfit) * 0.999
+    assert risen.misfit > 10 * Effect.of(plain, 0, 0).misfit
+
+
+def test_a_drift_across_the_map_is_not_taken_for_the_effect_of_a_blocs_law():
+    states = sorted(DIVISIONS)
+    distance = state_distances(states)[states.index("Maine")]
+    law = timing(len(states), 30, dict.fromkeys(np.argsort(distance)[:30].tolist(), 22))
+    divisions = np.unique([DIVISIONS[state] for state in states], return_inverse=True)[1]
+    plain = replace(design(law), regions=(divisions,))
+    walk = np.random.default_rng(0).normal(0, 0.08, 30).cumsum()
+    count = plain.cells.count * np.exp(np.outer(np.exp(-((distance / 2000) ** 2)), walk))
+    drifting = replace(plain, cells=replace(plain.cells, count=count))
+    apart, near = (EventStudy.of(Untreated.of(replace(drifting, nearness=own))) for own in (None, nearness(states)))
+    assert abs(near.estimate.value) < min(1.96 * near.estimate.error, abs(apart.estimate.value))
+
+
+def test_units_share_the_nearness_of_their_state():
+    features = nearness(["Maine", "Maine", "Vermont", "Oregon", None, "Guam"])
+    assert (features[0] == features[1]).all()
+    assert features[0] @ features[2] > 0 > features[0] @ features[3]
+    assert not features[4:].any()
+    assert nearness(["Ohio", "Ohio", None]).shape == (3, 0)
 
 
 def test_placebos_widen_the_models_interval_and_never_narrow_it():

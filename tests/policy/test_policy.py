@@ -76,7 +76,7 @@ def test_a_missing_year_does_not_shorten_the_span_that_is_named():
 
 def test_adopters_in_one_region_are_noted(fall):
     laws = pl.DataFrame({"state": ["Illinois", "Indiana", "Michigan", "Iowa", "Kansas", "Minnesota"], "year": 2010})
-    assert "too narrow" in check(ask(deaths(), laws, 0), "regional bloc").message
+    assert "gathered in some regions" in check(ask(deaths(), laws, 0), "regional bloc").message
     assert "regional bloc" not in [one.name for one in fall.checks]
 
 
@@ -221,3 +221,9 @@ def test_a_refusal_names_its_true_cause():
     table = deaths().with_columns(population=pl.when(pl.col("year") > 2008).then("population"))
     with pytest.raises(fs.InputError, match="population"):
         ask(table)
+
+
+def test_the_reading_names_the_column_that_is_analysed():
+    source = check(ask(deaths().with_columns(burglaries=2 * pl.col("deaths") + 1), measure="burglaries"), "source")
+    assert "from 'burglaries'" in source.message
+    assert "'deaths'" not in source.message

@@ -11,7 +11,7 @@ from firearmstats.core.errors import InputError
 from firearmstats.core.wording import listing
 from firearmstats.geography.divisions import DIVISIONS
 from firearmstats.panel.working_response import Cells
-from firearmstats.policy.blocs import bloc_distances
+from firearmstats.policy.blocs import bloc_distances, nearness
 from firearmstats.policy.estimators.design import Design, Timing
 from firearmstats.policy.grid import Grid
 from firearmstats.policy.laws.matching import NO_CONTROLS, Matched
@@ -183,7 +183,8 @@ def _design(grid: Grid, cells: Cells, whole: Timing, kept: Flags) -> tuple[Desig
     start = np.minimum(whole.start[clusters] - seen[0], periods)
     timing = replace(whole, cluster=cluster, start=start, share=whole.share[clusters], periods=periods)
     size = cells.exposure[:, 0] if grid.per_head else np.full(len(units), np.nan)
-    return Design(cells, timing, size, _regions(grid, units)), clusters
+    near = nearness([grid.units.states[unit] for unit in units])
+    return Design(cells, timing, size, _regions(grid, units), nearness=near), clusters
 
 
 def _covered(periods: _Periods, cells: Cells, matched: Matched) -> tuple[Flags, tuple[int, int]]:

@@ -83,6 +83,8 @@ class Design:
     """For each kind of region, the number of each unit's own, or -1 if it has none."""
     bloc: Floats | None = None
     """The distances between clusters, if the adopters form a regional bloc."""
+    nearness: Floats | None = None
+    """Features, by unit, whose products say how near two units are on the map."""
 
     @cached_property
     def known(self) -> Flags:

@@ -11,11 +11,14 @@ from firearmstats.policy.estimators.adopters import OwnEffects
 from firearmstats.policy.estimators.comparisons import COMPARISONS, LogRates
 from firearmstats.policy.estimators.design import Design
 from firearmstats.policy.estimators.event_study import Estimate, EventStudy
+from firearmstats.policy.estimators.likeness import prior_swing
 from firearmstats.policy.estimators.placebos import Placebos
 from firearmstats.policy.estimators.untreated import Untreated
 
 DEFAULT = "covariance-aware"
 ESTIMATORS = (DEFAULT, *COMPARISONS)
+SWING_MISFIT = 0.06
+"""The standard deviation of the model's error in the share of a rise or fall that lasts."""
 _POWER = 0.8
 _NORMAL_POWER = 0.8416
 
@@ -66,11 +69,21 @@ class Effect:
         return float(np.sqrt(self.own.variance_between(self.inflation)))
 
     @cached_property
+    def misfit(self) -> float:
+        """The error from misjudging how much of the adopters' earlier rise or fall would have lasted.
+
+        It is common to them all, so more adopters do not shrink it. Placebo cells that are drawn from the model cannot
+        show it.
+        """
+        return SWING_MISFIT * prior_swing(self.untreated, self.study.adopter_weights)
+
+    @cached_property
     def estimate(self) -> Estimate:
-        """Its error also holds the gap that unequal effects put between this average and the adopters' plain mean."""
+        """Its error also holds `misfit`, and the gap that unequal effects put between it and the plain mean."""
         weights = self.study.adopter_weights
         gap = self.spread * np.linalg.norm(weights - 1 / len(weights))
-        return Estimate(self.study.estimate.value, float(np.hypot(self.study.estimate.error, gap / self.inflation)))
+        unseen = np.hypot(gap, self.misfit) / self.inflation
+        return Estimate(self.study.estimate.value, float(np.hypot(self.study.estimate.error, unseen)))
 
     def ratios(self, estimate: Estimate | None = None) -> tuple[float, float, float]:
         """Give a rate ratio with its calibrated 95% interval. By default it is that of the law."""

@@ -15,6 +15,7 @@ _RUN_UP_WIDTH = 0.15
 _DISTANCE_WIDTH = 0.05
 """The standard deviations of the Gaussian kernels, in ranks that run from 0 to 1."""
 _MOST_CANDIDATES = 60
+_SWING_YEARS = 10
 
 
 def _ranks(values: Floats) -> Floats:
@@ -22,16 +23,39 @@ def _ranks(values: Floats) -> Floats:
     return np.asarray((values.argsort(kind="stable").argsort() + 0.5) / values.shape[-1])
 
 
-def _run_ups(untreated: Untreated) -> Floats:
-    """Rank the clusters by their run-ups before each period. The answer is by period, cluster and run-up.
-
-    Touched and unknown cells are predicted. A run-up that would start before the data has the middle rank.
-    """
+def _running_logs(untreated: Untreated) -> Floats:
+    """Give the running sums, from zero, of each cluster's log rate. Touched and unknown cells are predicted."""
     fit, timing = untreated.fit, untreated.design.timing
     size = untreated.expected.mean(axis=1, keepdims=True)
     logs = np.zeros((len(timing.start), timing.periods))
     np.add.at(logs, timing.cluster, size * np.where(fit.weight > 0, fit.response, fit.log_rate - fit.offset))
-    sums = np.pad((logs / timing.by_cluster(size)[:, None]).cumsum(axis=1), ((0, 0), (1, 0))).T
+    return np.pad((logs / timing.by_cluster(size)[:, None]).cumsum(axis=1), ((0, 0), (1, 0))).T
+
+
+def prior_swing(untreated: Untreated, weights: Floats) -> float:
+    """Give the range of the adopters' weighted mean log rate, less all clusters', over the years before the change.
+
+    An adopter with fewer years is held at its first.
+    """
+    timing = untreated.design.timing
+    adopters = timing.adopters
+    sums = _running_logs(untreated)
+    sums = sums - sums.mean(axis=1, keepdims=True)
+    year = round(timing.per_year)
+    touched = timing.start[adopters] - (timing.share[adopters] > 0)
+    ends = np.maximum(touched - year * np.arange(_SWING_YEARS)[:, None], np.minimum(touched, year))
+    starts = np.maximum(ends - year, 0)
+    path = (sums[ends, adopters] - sums[starts, adopters]) / np.maximum(ends - starts, 1)
+    return float(np.ptp(path @ weights))
+
+
+def _run_ups(untreated: Untreated) -> Floats:
+    """Rank the clusters by their run-ups before each period. The answer is by period, cluster and run-up.
+
+    A run-up that would start before the data has the middle rank.
+    """
+    timing = untreated.design.timing
+    sums = _running_logs(untreated)
     ends = np.arange(timing.periods + 1)
     ranks = []
     for years in _RUN_UPS:

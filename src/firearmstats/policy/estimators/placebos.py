@@ -21,6 +21,8 @@ SHIFT_YEARS = 3
 ENOUGH_CLUSTERS = 20
 """With fewer, the placebos cannot place the 95th percentile, and the interval is at least Student's."""
 ENOUGH_LAWS = 40
+_DIVISIONS = 9
+"""A regional bloc is in effect a few of the Census's divisions set against the others."""
 _BATCH = 50
 """This many laws share one draw of the cells that the real law touched."""
 
@@ -110,7 +112,10 @@ class Placebos:
         """Give the number of standard errors in half of a 95% interval, as these laws calibrate it.
 
         They may only widen the model's own interval. Their cells helped to fit the variances, and the real law's did
-        not; and their percentile is itself noisy.
+        not; and their percentile is itself noisy. Placebo blocs all reuse the same few regions, so a bloc's
+        interval is at least Student's for that many clusters.
         """
         found = percentile_95(self.statistics[laws]) if len(self.statistics[laws]) else 0.0
+        if self.like and self.like.distances is not None:
+            return max(found, float(stdtrit(min(self.clusters, _DIVISIONS) - 1, 0.975)))
         return max(found, NORMAL_95 if self.enough else float(stdtrit(self.clusters - 1, 0.975)))

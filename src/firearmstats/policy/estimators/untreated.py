@@ -62,11 +62,12 @@ def _similarity(design: Design, count: Floats) -> Floats:
 
 
 def shared_components(design: Design, count: Floats) -> Sharing:
-    """Give similar units, and the units of each region, a random walk and a smooth path in common."""
+    """Give similar units, near ones and those of each region a random walk and a smooth path in common."""
     years = np.arange(count.shape[1]) / design.timing.per_year
     basis = covariance.cosine_basis(len(years), _WAVES)
     indicators = [(own[:, None] == np.unique(own[own >= 0])).astype(float) for own in design.regions]
-    blocks = [_similarity(design, count), *(block for block in indicators if block.shape[1] > 1)]
+    places = [block for block in (*indicators, design.nearness) if block is not None and block.shape[1] > 1]
+    blocks = [_similarity(design, count), *places]
     owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     kernels = ((covariance.random_walk(years), 2e-4), (covariance.damped_trend(years, _SMOOTH_YEARS), 3e-5))
     parts = [

@@ -197,14 +197,15 @@ def _unlike_the_rest(answer: Answer) -> Iterator[Check]:
     like = answer.effect.placebos.like
     if like and like.distances is not None:
         message = (
-            "The states that changed their law are gathered in some regions, so the placebo laws are too. The interval "
-            "may still be too narrow, and a change across those regions would look like the law's effect."
+            "The states that changed their law are gathered in some regions, so the placebo laws are too, and the "
+            "interval is wider. Another change across those regions would look like the law's effect."
         )
         yield Check("regional bloc", None, message)
     if like and like.run_ups is not None:
         message = (
             f"The {answer.noun}s that changed their law had unusual rises or falls just before, so the placebo laws go "
-            "to others that had the like. The interval may still be too narrow."
+            "to others that had the like. "
+            "The interval also allows for misjudging how much of that would have lasted."
         )
         yield Check("run-up", None, message)
 
