@@ -118,6 +118,9 @@ def false_move(traits, seed):
     rng = np.random.default_rng(seed)
     posts, tally, eras, audit = fitted(traits, False, rng)
     reaction = measure_reaction(tally, 0, eras, CLASSES, rng)
+    # A busy day before the event may pass for an earlier rise, and the summary then gives no move.
+    if isinstance(reaction, str):
+        return False
     correction, effects = corrected(posts, tally, eras, audit)
     whole = effects.by_place()[NATION]
     shares = correction.shares(tally.by(0)[0, 0] * np.eye(2)[..., None], whole, whole)
@@ -165,7 +168,9 @@ def trial(traits, seed):
         risen["half_life_upper"].fill_null(np.inf) >= HALF_LIFE
     )
     _, quiet, quiet_eras, _ = fitted(traits, False, rng)
-    false_rise = measure_reaction(quiet, 0, quiet_eras, CLASSES, rng).stances["rose"].any()
+    ordinary = measure_reaction(quiet, 0, quiet_eras, CLASSES, rng)
+    # A claim that posts rose before the event is a false rise too.
+    false_rise = isinstance(ordinary, str) or ordinary.stances["rose"].any()
     lives = held.mean() if risen.height else np.nan
     covered = (*share_coverage(posts, tally, eras, audit), peak_coverage(posts, found.stances), lives)
     return *covered, risen.height / 3, found.pairs["clear"].any(), false_rise
