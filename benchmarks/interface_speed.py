@@ -30,6 +30,7 @@ def commands(size):
     return {
         "rows of 200 columns": (shapes.wide_table, 30_000, {
             "incidents in.csv": lambda: fs.read_incidents("in.csv").explore(),
+            "inspect in.csv": lambda: fs.inspect_file("in.csv"),
         }),
         "rows of a workbook": (shapes.workbook, 20_000, {
             "incidents in.xlsx": lambda: fs.read_incidents("in.xlsx").explore(),
@@ -47,6 +48,21 @@ def commands(size):
         }),
         "sparse groups": (shapes.sparse_groups, 3, {
             "forecast in.csv --by county": lambda: fs.forecast_counts("in.csv", by="county"),
+        }),
+        "areas by age": (shapes.areas_by_age, 100, {
+            "rates in.csv --by area": lambda: fs.estimate_rates("in.csv", by="area"),
+            "rates in.csv --by area --out out": lambda: fs.write_report(fs.estimate_rates("in.csv", by="area"), "out"),
+        }),
+        "years of counties": (shapes.county_years, 3, {
+            "rates in.csv --smooth": lambda: fs.estimate_rates("in.csv", smooth=True),
+        }),
+        "districts by week": (shapes.clustered_weeks, 20, {
+            "excess in.csv --by district": lambda: fs.estimate_excess("in.csv", by="district"),
+            "excess in.csv --by district --from 2022": lambda: fs.estimate_excess("in.csv", by="district", from_=2022),
+        }),
+        "small cities": (shapes.small_cities, 100, {
+            "laws laws.csv": lambda: fs.list_laws("laws.csv"),
+            "policy in.csv --laws laws.csv": lambda: fs.estimate_policy("in.csv", "laws.csv"),
         }),
         "files of one post": (shapes.tiny_archives, 10_000, {
             "stance ingest in --out out/a.parquet": lambda: fs.ingest_posts("in", "out/a.parquet"),
@@ -76,6 +92,8 @@ def commands(size):
             f"risk predictors {STUDY} --out steps": lambda: fs.build_cohort(STUDY, "again"),
             f"risk train {STUDY} --out steps": lambda: fs.analyse_risk(STUDY, "again"),
             f"risk score {STUDY} --out steps": lambda: fs.score_sales(STUDY, "again/private/risk.model", "again"),
+            f"risk validate {STUDY} --model steps/private/risk.model --out out":
+                lambda: fs.validate_model(STUDY, "again/private/risk.model", "out"),
         }),
     }  # fmt: skip
 
@@ -132,6 +150,13 @@ def nothing_compiled():
         yield
 
 
+def short_name(first, *rest):
+    """A command, with the options that tell it from its neighbours in the table."""
+    if first in ("stance", "risk"):
+        return f"{first} {rest[0]}"
+    return " ".join([first, *(word for word in rest if word in ("--out", "--smooth", "--from"))])
+
+
 def time_commands(inputs):
     """The functions also run on the small input, untimed, so that they are warm by the usual size."""
     write, usual, _ = commands(0)[inputs]
@@ -147,8 +172,7 @@ def time_commands(inputs):
                 called = [] if cold or size > usual else [f"{seconds(function, 1):.2f}"]
                 times.append([f"{took:.1f}", *called * (size == usual), *[f"{memory:.1f}"] * (size > usual)])
                 shutil.rmtree("out", ignore_errors=True)
-        names = [" ".join(line.split()[: 1 + line.startswith(("stance", "risk"))]) for line in jobs]
-        names = [name + " --out" * (line == "trend in.csv --out out") for name, line in zip(names, jobs, strict=True)]
+        names = [short_name(*line.split()) for line in jobs]
         columns.append(times)
     for name, *cells in zip(names, *columns, strict=True):
         row(f"`{name}`, {usual:,} {inputs}", *(cell for some in cells for cell in some))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 import firearmstats as fs
+from firearmstats.geography.counties import counties_of
 from firearmstats.geography.states import STATES
 from firearmstats.risk.simulate.people import as_recorded_again, new_people
 
@@ -52,6 +53,53 @@ def sparse_groups(size):
     rng, (group, year) = np.random.default_rng(size), np.divmod(np.arange(25 * size), 25)
     counts = rng.poisson(rng.lognormal(0.5, 1.2, size)[group])
     pl.DataFrame({"county": group, "year": 2000 + year, "count": counts}).write_csv("in.csv")
+
+
+def areas_by_age(size):
+    """Ten years of five-year age groups, for small areas in which many counts are suppressed."""
+    rng = np.random.default_rng(size)
+    area, year, age = np.indices((size, 10, 18)).reshape(3, -1)
+    people = (rng.lognormal(11, 1, size)[area] * rng.uniform(0.9, 1.1, area.size)).astype(int)
+    deaths = pl.Series(rng.poisson(people * 2e-5 * (1 + age)))
+    bands = pl.Series([*(f"{5 * band}-{5 * band + 4}" for band in range(17)), "85+"])
+    pl.select(
+        area=pl.format("area {}", pl.Series(area)),
+        year=pl.Series(2010 + year),
+        age=bands.gather(age),
+        deaths=pl.when(deaths.is_between(1, 9)).then(pl.lit("Suppressed")).otherwise(deaths.cast(pl.String)),
+        population=pl.Series(people),
+    ).write_csv("in.csv")
+
+
+def county_years(size):
+    """Rare and uneven counts for the nation's counties, with a tenth of them missing."""
+    codes = pl.concat(counties_of(code) for code in STATES if code not in ("AK", "CT"))["county"]
+    codes = codes.sample(fraction=0.9, seed=0)
+    rng, (county, year) = np.random.default_rng(size), np.divmod(np.arange(len(codes) * size), size)
+    people = rng.lognormal(10.3, 1.4, len(codes)).astype(int)[county] + 100
+    deaths = rng.poisson(people * 4e-5 * rng.gamma(1.5, 1, len(codes))[county])
+    cells = {"fips": codes.gather(county), "year": 2024 - year, "deaths": deaths, "population": people}
+    pl.DataFrame(cells).write_csv("in.csv")
+
+
+def clustered_weeks(size):
+    """Six years of weeks for each district, in which events are few and come in clusters."""
+    rng, (district, week) = np.random.default_rng(size), np.divmod(np.arange(312 * size), 312)
+    counts = rng.negative_binomial(0.7, 0.7 / (0.7 + rng.lognormal(0.5, 1, size)[district]))
+    weeks = np.datetime64("2018-01-01") + 7 * week
+    pl.DataFrame({"district": [f"d{one}" for one in district], "week": weeks, "count": counts}).write_csv("in.csv")
+
+
+def small_cities(size):
+    """Thirty years of small counts. Over half of the cities adopt a law, each in a year of its own choosing."""
+    rng, (city, year) = np.random.default_rng(size), np.divmod(np.arange(30 * size), 30)
+    people = rng.lognormal(11.5, 0.8, size).astype(int)[city]
+    counts = rng.poisson(people * 6e-5 * np.exp(rng.normal(0, 0.06, (size, 30)).cumsum(1)).ravel())
+    names = pl.Series([f"Town {number}" for number in range(size)])
+    cells = {"city": names.gather(city), "year": 1990 + year, "deaths": counts, "population": people}
+    pl.DataFrame(cells).write_csv("in.csv")
+    adopters = names.head(size * 3 // 5)
+    pl.DataFrame({"city": adopters, "year": rng.integers(1997, 2016, len(adopters))}).write_csv("laws.csv")
 
 
 def texts(size, words, seed):

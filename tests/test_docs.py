@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import firearmstats as fs
+from benchmarks.__main__ import ACCURACY, SPEED
 from scripts.write_reference import FOLDER, PAGES
 from tests.rates.tables import DEATHS, by_age, people, wonder
 
@@ -64,6 +65,11 @@ def test_examples_run(page, command, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", PAGES)
 def test_the_reference_is_current(name):
     assert (FOLDER / name).read_text(encoding="utf-8") == PAGES[name](), "Run: python -m scripts.write_reference"
+
+
+def test_every_benchmark_that_the_docs_quote_is_in_the_whole_run():
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("benchmarks.md", "replication.md"))
+    assert set(re.findall(r"python -m benchmarks\.([\w.]+)", text)) == {*ACCURACY, *SPEED}
 
 
 def test_links_lead_somewhere():
