@@ -2,10 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lowest
+.PHONY: app demo test lint lowest
 
-demo: .venv/installed-demo
-	$(BIN)/firearmstats demo
+app demo: .venv/installed-plain
+	$(BIN)/firearmstats $@
 
 test: .venv/installed-test
 	$(BIN)/python -m pytest
@@ -35,5 +35,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".$(if $(filter demo,$*),,[$*])"
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".$(if $(filter plain,$*),,[$*])"
 	touch $@

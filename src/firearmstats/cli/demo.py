@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 _INTRODUCTION = (
     "These pages were computed just now from the data that come with firearmstats (CDC's firearm deaths by state, and "
     "yearly totals of US public mass shootings), and from simulated records, in which suicide is made far commoner "
-    "than it is. Each folder also holds the tables and charts. To analyse your own file, run firearmstats trend FILE "
-    "--out report."
+    "than it is. Each folder also holds the tables and charts. To analyse your own file, run firearmstats app."
 )
 
 
