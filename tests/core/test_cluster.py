@@ -56,6 +56,28 @@ def test_counts_give_the_same_results(client, tmp_path):
         assert local.to_json() == remote.to_json()
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["rates", "--by", "state", "--since", "2022"],
+        ["rates", "--smooth", "--by", "intent", "--since", "2024"],
+        ["excess", "deaths.csv", "--by", "state", "--where", "state=Ohio,Utah", "--from", "2020"],
+        ["policy", "deaths.csv", "--laws", "laws.csv", "--placebos", "100"],
+    ],
+    ids=" ".join,
+)
+def test_groups_and_placebos_give_the_same_results(client, command, arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    deaths = fs.read_incidents(source="state-deaths").count(by="state", where={"intent": "suicide"}).table
+    deaths.select("state", "population", year="period", deaths="count").write_csv("deaths.csv")
+    Path("laws.csv").write_text("state,year\nOhio,2010\nUtah,2012\nIowa,2013\n")
+    before, local = tasks_done(client), command(*arguments, "--json", "--workers", "1")
+    remote = command(*arguments, "--json", "--scheduler", client.scheduler.address)
+    assert local[0] == 0
+    assert local[:2] == remote[:2]
+    assert tasks_done(client) > before + 1
+
+
 def test_searches_and_profiles_give_the_same_results(client, tmp_path):
     y, small = np.random.default_rng(0).poisson(20, 20), {"particles": 100, "iterations": 5, "seed": 1}
     for work in (

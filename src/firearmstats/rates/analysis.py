@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from firearmstats.core.errors import InputError, require_within
+from firearmstats.core.parallel import worker_count
 from firearmstats.core.result import Chart, LazyCharts, Result
 from firearmstats.core.settings import spelled_out
 from firearmstats.counts.series import Counts
@@ -43,6 +44,7 @@ def estimate_rates(
     compare: Sequence[str] | None = None,
     smooth: bool = False,
     years_lost_before: int | None = None,
+    workers: int | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Give crude and age-adjusted rates per 100,000 people, with their 95% intervals.
@@ -55,6 +57,7 @@ def estimate_rates(
             divided by the second.
         smooth: Map the rates of counties, or of states, with a model that borrows from neighbouring areas and periods.
         years_lost_before: The age before which years of life are lost. By default, it is the export's own, or 65.
+        workers: The number of threads for groups. The answer does not depend on it.
 
     Returns:
         A result whose table `rates` has each period's rates, `pooled` those of all periods together, `latest` the
@@ -67,10 +70,11 @@ def estimate_rates(
         8.11
     """
     require_within("years_lost_before", 1 if years_lost_before is None else years_lost_before, 1, 100)
+    workers = None if workers is None else worker_count(workers)
     names = () if compare is None else two_names(compare)
     counts, areas = _counts(data, options, names, smooth)
     _require_population(counts)
-    rates = rates_of(counts)
+    rates = rates_of(counts, workers)
     lost, lost_basis = years_lost(rates, years_lost_before)
     tables = {"rates": with_ages(period_rates(rates), rates, lost), "pooled": pooled_rates(rates)}
     if counts.keys:
@@ -96,4 +100,4 @@ def estimate_rates(
         return result
     from firearmstats.rates.smoothing.analysis import with_smoothing
 
-    return with_smoothing(result, counts, areas)
+    return with_smoothing(result, counts, areas, workers)

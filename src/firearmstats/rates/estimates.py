@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
+from firearmstats.core.parallel import parallel_map
 from firearmstats.counts.ages import CELL, Ages
 from firearmstats.counts.periods import PER_YEAR
 from firearmstats.counts.series import PEOPLE, Counts
@@ -19,6 +21,8 @@ WIDEST_INTERVAL = 1.6
 """NCHS calls a rate reliable if it has the fewest events, and an interval no wider than this many times itself."""
 CLUSTERED = 1.5
 """Intervals are Poisson's unless events that come together make the variance this many times as large."""
+_BATCH = 50_000
+"""A task holds whole groups, with about this many strata."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Rates:
     counts: Counts
     ages: Ages
     strata: dict[str, pl.DataFrame]
+    workers: int | None = None
 
     @property
     def headline(self) -> str:
@@ -41,7 +46,7 @@ class Rates:
         return float(self.strata[CRUDE]["clustering"].to_numpy().max(initial=1))
 
 
-def rates_of(counts: Counts) -> Rates:
+def rates_of(counts: Counts, workers: int | None = None) -> Rates:
     """Gather the strata. A cell with no population or no time observed has none."""
     ages = counts.ages()
     crude = counts.cells.select(
@@ -62,13 +67,30 @@ def rates_of(counts: Counts) -> Rates:
         strata[kind] = own.with_columns(clustering=pl.max_horizontal(clustering, "@sampling"))
     if ages.adjustment and ages.adjustment.rounding:
         strata[ADJUSTED] = _with_rounding(strata[ADJUSTED], ages.adjustment.rounding)
-    return Rates(counts, ages, strata)
+    return Rates(counts, ages, strata, workers)
 
 
 def _with_rounding(published: pl.DataFrame, step: float) -> pl.DataFrame:
     """A rate that its source rounded to a step h has h**2 / 12 more variance."""
     added = pl.when(pl.col("count") > 0).then(step**2 / 12 * pl.col("at_risk") ** 2 / pl.col("count")).otherwise(0)
     return published.with_columns(pl.col("clustering") + added)
+
+
+def _sums(keys: Sequence[str], strata: pl.DataFrame) -> pl.DataFrame:
+    return with_limits(weighted_sums(strata, keys))
+
+
+def _sums_in_batches(rates: Rates, strata: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Work out the rates a batch of groups at a time, unless the groups are pooled with each other."""
+    if not rates.counts.keys or "@group" not in keys:
+        return _sums(keys, strata)
+    batches = [strata]
+    if strata.height > _BATCH:
+        first_row = pl.col("@batch").min().over("@group")
+        numbered = strata.with_row_index("@batch").with_columns(first_row // _BATCH)
+        batches = numbered.partition_by("@batch", include_key=False)
+    workers = rates.workers if len(batches) > 1 else 1
+    return pl.concat(parallel_map(partial(_sums, keys), batches, workers, "threads", portable=True))
 
 
 def sums_by(rates: Rates, kind: str, cells: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
@@ -79,7 +101,7 @@ def sums_by(rates: Rates, kind: str, cells: pl.DataFrame, keys: Sequence[str]) -
     cells = cells.join(rates.strata[CRUDE], on=CELL, how="semi")
     lacking = cells.join(rates.strata[kind], on=CELL, how="anti")
     cells = cells.join(lacking, on=keys, how="anti")
-    sums = with_limits(weighted_sums(rates.strata[kind].join(cells, on=CELL, maintain_order="left"), keys))
+    sums = _sums_in_batches(rates, rates.strata[kind].join(cells, on=CELL, maintain_order="left"), keys)
     stated = rates.ages.adjustment.limits if kind == ADJUSTED and rates.ages.adjustment else None
     if stated is None:
         return sums

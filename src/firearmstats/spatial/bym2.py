@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaincc, gammaincinv
 
-from firearmstats.core import progress
+from firearmstats.core.parallel import checkpoint
 from firearmstats.core.arrays import TAILS, Flags, Floats, Integers, normalise, ratio
 from firearmstats.core.errors import InputError
 from firearmstats.spatial.expectation_propagation import Model, propagate
@@ -74,7 +74,7 @@ def _averages(model: Model, mode: Mode) -> _Averages:
     points, log_weights = importance_points(mode, int(np.clip(_CELL_EVALUATIONS // model.observed.size, *_POINTS)))
     values = []
     for at, scores in enumerate(points):
-        progress.stop_if_cancelled()
+        checkpoint()
         theta = from_scores(scores)
         tilted = propagate(model, theta, mode.tilted.sites, _TOLERANCE)
         log_weights[at] += tilted.log_evidence

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtri
 
-from firearmstats.core import progress
+from firearmstats.core.parallel import checkpoint
 from firearmstats.core.arrays import Floats
 from firearmstats.spatial.expectation_propagation import Model, Tilted, propagate
 from firearmstats.spatial.latent_gaussian import Sites
@@ -58,7 +58,7 @@ def find_mode(model: Model) -> Mode:
     scores = _START[: dimensions(len(model.observed))]
     tilted = propagate(model, from_scores(scores), model.first_sites(), tolerance=0.3)
     for _ in range(_MOST_ROUNDS):
-        progress.stop_if_cancelled()
+        checkpoint()
         sites = tilted.updated_sites()
         objective = partial(_log_posterior, model, sites)
         value = objective(scores)

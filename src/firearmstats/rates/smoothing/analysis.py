@@ -93,9 +93,9 @@ def _own_checks(result: Result, smoothing: Smoothing) -> list[Check]:
     ]
 
 
-def with_smoothing(result: Result, counts: Counts, areas: Areas) -> Result:
+def with_smoothing(result: Result, counts: Counts, areas: Areas, workers: int | None) -> Result:
     """Make smoothed rates the answer of a result. It keeps its tables and its checks."""
-    smoothing = fit_areas(counts, areas)
+    smoothing = fit_areas(counts, areas, workers)
     compared = result.paragraphs[:1] if "ratios" in result.tables else []
     tables = _tables(smoothing)
     checks = _own_checks(result, smoothing)

@@ -1,13 +1,14 @@
 """Fit the spatial model to each group's cells, and lay out its answer as tables."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from firearmstats.core import progress
 from firearmstats.core.arrays import Floats, ratio
 from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import parallel_map
 from firearmstats.counts.series import PEOPLE, Counts
 from firearmstats.geography.areas import neighbour_pairs
 from firearmstats.rates.estimates import CLUSTERED
@@ -74,7 +75,7 @@ def _fit_layer(cells: pl.DataFrame, areas: Areas, period: str, dispersion: float
     )
 
 
-def fit_areas(counts: Counts, areas: Areas) -> Smoothing:
+def fit_areas(counts: Counts, areas: Areas, workers: int | None = None) -> Smoothing:
     """Smooth each group apart from the others."""
     cells = area_cells(counts, areas)
     layers = cells.table.filter(pl.col("least").max().over(LAYER) > 0).partition_by(LAYER, maintain_order=True)
@@ -85,12 +86,9 @@ def fit_areas(counts: Counts, areas: Areas) -> Smoothing:
     # Events that come several at a time say less than as many separate ones.
     clustering = np.average(counts.cells["@clustering"], weights=counts.cells["@least"].fill_null(0) + 1e-9)
     dispersion = float(clustering) if clustering >= CLUSTERED else 1.0
-    fits, tables = {}, []
-    with progress.step("Smoothing", len(layers)) as advance:
-        for layer in layers:
-            fits[layer[LAYER][0]], table = _fit_layer(layer, areas, counts.calendar.period, dispersion)
-            tables.append(table)
-            advance(1)
+    work = partial(_fit_layer, areas=areas, period=counts.calendar.period, dispersion=dispersion)
+    answers = parallel_map(work, layers, workers, "threads", "Smoothing", portable=len(layers) > 1)
+    fits = {table[LAYER][0]: fit for fit, table in answers}
     periods = counts.cells.select("index", "period", "date").unique()
-    table = pl.concat(tables).join(periods, on="index").sort("index", LAYER, "fips")
+    table = pl.concat(table for _, table in answers).join(periods, on="index").sort("index", LAYER, "fips")
     return Smoothing(counts, areas, cells, table, fits, dispersion)
