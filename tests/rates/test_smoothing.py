@@ -233,8 +233,9 @@ def test_cdcs_county_file_needs_no_option_and_makes_a_small_page(real):
     assert len(report_files([result])["report.html"]) < 3_000_000
 
 
-def test_one_mass_shooting_keeps_its_own_rate_and_raises_no_other_year():
-    rows = counties("Ohio", range(2019, 2024), 6e-5).select("fips", "year", "deaths")
+@pytest.mark.parametrize("years", [range(2019, 2024), range(2021, 2023)])
+def test_one_mass_shooting_keeps_its_own_rate_and_raises_no_other_year(years):
+    rows = counties("Ohio", years, 6e-5).select("fips", "year", "deaths")
     struck = (pl.col("fips") == "39163") & (pl.col("year") == 2021)
     plain = smoothed(rows)
     result = fs.estimate_rates(rows.with_columns(deaths=pl.when(struck).then(27).otherwise("deaths")), smooth=True)

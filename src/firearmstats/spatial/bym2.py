@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaincc, gammaincinv
 
-from firearmstats.core.parallel import checkpoint
 from firearmstats.core.arrays import TAILS, Flags, Floats, Integers, normalise, ratio
 from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import checkpoint
 from firearmstats.spatial.expectation_propagation import Model, propagate
 from firearmstats.spatial.hyperparameters import Mode, find_mode, importance_points
 from firearmstats.spatial.icar import scaled_icar

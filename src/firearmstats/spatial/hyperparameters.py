@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtri
 
-from firearmstats.core.parallel import checkpoint
 from firearmstats.core.arrays import Floats
+from firearmstats.core.parallel import checkpoint
 from firearmstats.spatial.expectation_propagation import Model, Tilted, propagate
 from firearmstats.spatial.latent_gaussian import Sites
 from firearmstats.spatial.priors import dimensions, from_scores

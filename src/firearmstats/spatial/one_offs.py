@@ -10,10 +10,10 @@ from scipy.special import gammainc, ndtr
 from firearmstats.core.arrays import Flags
 from firearmstats.spatial.expectation_propagation import Model, Tilted
 
-_CHANCE = 0.01
-"""Of marking any cell of a map that follows the model."""
+_CHANCE = 3e-4
+"""A false mark only leaves one high count unsmoothed, but a missed one can multiply its area's other rates by ten."""
 _TIMES = 3
-_FEWEST_PERIODS = 3
+_FEWEST_PERIODS = 2
 _EDGES = np.linspace(-4, 9, 131)
 """Of the bins of a normal score. They reach far into the upper tail, where the chance of a high count lies."""
 
@@ -29,7 +29,7 @@ def one_offs(model: Model, tilted: Tilted) -> Flags:
     scores = (_EDGES[:-1, None] + _EDGES[1:, None]) / 2
     means = expected[high] * np.exp(scores / np.sqrt(precision[high]))
     chance = -np.diff(ndtr(-_EDGES)) @ gammainc(model.lower[high] / model.dispersion, means / model.dispersion)
-    high[high] = chance < _CHANCE / len(high)
+    high[high] = chance < _CHANCE
     marks = np.zeros(model.observed.shape, bool)
     marks[model.observed] = high
     # An area that is high in several periods is a high area.
