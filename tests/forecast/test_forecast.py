@@ -213,3 +213,10 @@ def test_cases(cases):
     chicago = fs.forecast_counts(series / "chicago_to_march.csv").tables["totals"].filter(total="year")
     assert 320 < chicago["lower"].item() < 461 < chicago["upper"].item()
     assert fs.forecast_counts(series / "sparse.csv").tables["backtest"]["crps"].max() < 1
+
+
+def test_a_spike_in_the_last_period_is_named_and_the_interval_holds_both_levels():
+    result = fs.forecast_counts([*np.random.default_rng(1).poisson(20, 19).tolist(), 80], origins=1)
+    first = result.tables["forecast"].row(0, named=True)
+    assert first["lower"] < 20 and first["upper"] > 80
+    assert "cannot tell a one-off from a new level" in result.summary

@@ -43,7 +43,9 @@ def test_later_counts_of_any_group_change_nothing_at_an_origin(count):
     changed = count.copy()
     changed[::2, -2:] *= 2
     cases = [
-        fs.forecast_counts(as_table(one), by="county", origins=3).tables["backtest_cases"].drop("observed", "crps")
+        fs.forecast_counts(as_table(one), by="county", origins=3)
+        .tables["backtest_cases"]
+        .drop("observed", "crps", "held")
         for one in (count, changed)
     ]
     early = pl.col("origin") <= "2017"
@@ -95,12 +97,14 @@ def test_without_pooling_a_group_is_forecast_as_if_alone(count):
     assert apart.filter(county="c04").drop("county").equals(alone)
 
 
-def test_the_summary_admits_unscored_outcomes_and_compares_one_year():
+def test_a_fall_into_suppression_is_a_miss_and_the_summary_compares_one_year():
     rng = np.random.default_rng(0)
     rows = [(year, f"C{at}", str(rng.poisson(30))) for year in range(2000, 2020) for at in range(5)]
     rows += [(year, "Fell", str(rng.poisson(27)) if year < 2017 else "Suppressed") for year in range(2000, 2020)]
     rows += [(year, "Ended", str(rng.poisson(300))) for year in range(2000, 2015)]
     frame = pl.DataFrame(rows, ["year", "county", "deaths"], orient="row")
     result = fs.forecast_counts(frame, by="county", origins=4)
-    assert "It leaves out 3 suppressed outcomes" in result.summary
+    assert "For 3 suppressed outcomes" in result.summary
+    fell = result.tables["backtest_cases"].filter(county="Fell", model="combined", origin="2016")
+    assert fell.select("observed", "held").rows() == [(None, False)] * 3
     assert "that of Ended" not in result.summary

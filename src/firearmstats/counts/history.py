@@ -30,7 +30,7 @@ class History:
     coverage: Floats
     """The share of each period that was observed. That of a partial one is its share of the season, if known."""
     hidden: frozenset[int] = frozenset()
-    """The periods whose count holds a stand-in for a suppressed part. They are never drawn or scored."""
+    """The periods whose count holds a stand-in for a suppressed part. They are never drawn."""
 
     @classmethod
     def of(cls, series: Series, period: str) -> History:
@@ -52,7 +52,7 @@ class History:
 
     @cached_property
     def shown(self) -> Floats:
-        """The counts that may be drawn or scored, with NaN for the others."""
+        """The counts that may be drawn or printed, with NaN for the others."""
         return np.where(np.isin(self.index, list(self.hidden)), np.nan, self.count)
 
     @cached_property

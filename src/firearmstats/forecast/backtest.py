@@ -22,7 +22,7 @@ from firearmstats.forecast.totals import periods_left
 
 MIN_PERIODS = 8
 """The fewest whole periods that a forecast is made from."""
-HELD = pl.col("observed").is_between(pl.col("lower"), pl.col("upper"))
+HELD = pl.col("held")
 _POOLED_BACKTEST_PATHS = 1024
 _RARE_ORIGIN = 0.01
 """No panel is fitted for an earlier origin that a smaller share of the groups has, which bounds the work."""

@@ -24,7 +24,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     "totals": {"total": str, "span": str, "observed": int, **_QUANTILES},
     "model_forecasts": {"model": str, "period": str, **_QUANTILES},
     "backtest_cases": {"model": str, "origin": str, "period": str, "ahead": int}
-    | dict.fromkeys(("observed", "median", "lower", "upper", "crps"), float),
+    | dict.fromkeys(("observed", "median", "lower", "upper", "crps"), float)
+    | {"held": bool},
     "parameters": {"model": str, "parameter": str, "posterior_median": float},
     "weights": {"model": str, "weight": float},
     "facts": {"ever": float, "at_ceiling": bool},
@@ -45,17 +46,23 @@ class Group:
 
 
 def backtest_rows(group: Group, seen: int, outlook: Outlook) -> Rows:
-    """Score each model on the periods after the first `seen` that are whole, and not suppressed in any part."""
+    """Score each model on the periods after the first `seen` that are whole.
+
+    A suppressed outcome is scored by its stand-in, which is not shown. Leaving it out would keep only high outcomes.
+    """
     history = group.history
     targets = history.whole[(history.whole >= seen) & (history.whole < seen + len(outlook.ceiling))]
-    targets = targets[~np.isnan(history.shown[targets])]
     origin, *labels = group.calendar.labels(history.index[np.r_[seen - 1, targets]])
     per = history.exposure[targets] if group.as_rates else 1
-    observed = history.shown[targets] / per
+    outcome = history.count[targets] / per
+    observed = outcome.astype(object)
+    observed[np.isnan(history.shown[targets])] = None
     rows = []
     for name, paths in outlook.paths.items():
         drawn = paths[:, targets - seen] / per
-        scored = np.column_stack([observed, *quantiles(drawn), crps(drawn, observed)]).tolist()
+        median, lower, upper = quantiles(drawn)
+        held = (lower <= outcome) & (outcome <= upper)
+        scored = np.column_stack([observed, median, lower, upper, crps(drawn, outcome), held]).tolist()
         for label, target, numbers in zip(labels, targets.tolist(), scored, strict=True):
             rows.append((group.name, name, origin, label, target - seen + 1, *numbers))
     return {"backtest_cases": rows}

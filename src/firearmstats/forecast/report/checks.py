@@ -27,10 +27,7 @@ def backtest_check(cases: pl.DataFrame) -> Check:
     """Test the coverage of all groups together, and of each with Bonferroni's correction."""
     cases = cases.filter(model=COMBINED)
     if cases.is_empty():
-        message = (
-            "There was no backtest. It needs origins, nine whole periods, and recent counts that are not suppressed."
-        )
-        return Check("backtest", False, message)
+        return Check("backtest", False, "There was no backtest. It needs origins, and nine whole periods.")
     record = (HELD.mean().alias("coverage"), pl.col("origin").n_unique())
     coverage, origins = cases.select(record).row(0)
     held = f"95% intervals held {coverage:.0%} of earlier outcomes"

@@ -140,6 +140,19 @@ def _forecast(counts: Counts, history: History, tables: Tables, exceed: float | 
     return text
 
 
+def _surprise(tables: Tables, counts: Counts) -> str:
+    """Say so if the last count lay outside the interval from the period before, since forecasts lean on it."""
+    cases = tables["backtest_cases"].filter(model=COMBINED, ahead=1)
+    last = counts.table.join(cases, on="period", how="semi").sort("index")["period"].last()
+    if last is None or (missed := cases.filter(~HELD, period=last)).is_empty():
+        return ""
+    where = f" in {listing(missed['group'].to_list(), 8)}" if counts.by else ""
+    return (
+        f"The figure for {last!s}{where} lay outside the 95% interval forecast for it. One {counts.calendar.period} "
+        "cannot tell a one-off from a new level, so the forecast allows for both."
+    )
+
+
 def _totals(history: History, totals: pl.DataFrame, horizon: int) -> str:
     rows = {row["total"]: row for row in totals.rows(named=True)}
     parts = []
@@ -167,7 +180,6 @@ def _backtest(tables: Tables, counts: Counts, horizon: int) -> str:
     cases, period = tables["backtest_cases"].filter(model=COMBINED), counts.calendar.period
     if cases.is_empty():
         return "The forecast was not backtested, so nothing shows how well it does on these data."
-    origins = cases["origin"].unique().to_list()
     tested = np.unique(cases["ahead"].to_numpy()).tolist()
     record = ", and ".join(_held(cases, ahead, period) for ahead in sorted({tested[0], tested[-1]}))
     text = (
@@ -175,9 +187,8 @@ def _backtest(tables: Tables, counts: Counts, horizon: int) -> str:
     )
     if len(tested) > 1:
         text += f" The backtest covers only {plural(cases['period'].n_unique(), f'distinct {period}')}."
-    later = counts.table.filter(pl.col("index") > pl.col("index").filter(pl.col("period").is_in(origins)).min())
-    if hidden := later.filter(pl.col("lower") < pl.col("upper")).height:
-        text += f" It leaves out {plural(hidden, 'suppressed outcome')}, so it misses any fall into suppression."
+    if hidden := cases.filter(pl.col("observed").is_null()).n_unique(["group", "period"]):
+        text += f" For {plural(hidden, 'suppressed outcome')}, it uses a likely count within the range."
     if tested[-1] < horizon:
         text += f" It shows nothing about forecasts more than {plural(tested[-1], period)} ahead."
     return text
@@ -207,6 +218,7 @@ def series_summary(counts: Counts, history: History, tables: Tables, settings: S
     """Give the paragraphs for a single series."""
     return [
         _forecast(counts, history, tables, settings.exceed),
+        _surprise(tables, counts),
         _totals(history, tables["totals"], settings.horizon),
         _backtest(tables, counts, settings.horizon),
         _mixture(tables),
@@ -232,4 +244,4 @@ def groups_summary(counts: Counts, tables: Tables, settings: Settings) -> list[s
     record = _backtest(tables, counts, settings.horizon)
     if tables["backtest_cases"].height:
         record += " Groups can rise and fall together, so their misses can come together too."
-    return [text, record]
+    return [text, _surprise(tables, counts), record]
