@@ -192,3 +192,9 @@ def test_a_wisqars_export_that_is_not_grouped_by_year_is_one_span(save):
     text = table.with_columns(pl.lit("1").alias("Years of Potential Life Lost")).write_csv()
     row = first(save(f"{text}Injury Outcome: Fatal,,,\nData Years: 2018 to 2023,,,\n"))
     assert (row["period"], row["age_adjusted_rate"]) == ("2018-2023", pytest.approx(adjusted()))
+
+
+def test_batches_of_groups_give_the_same_rates(monkeypatch):
+    whole = fs.estimate_rates(by="state", compare=("2020:2022", "2017:2019"))
+    monkeypatch.setattr("firearmstats.rates.estimates._BATCH", 300)
+    assert fs.estimate_rates(by="state", compare=("2020:2022", "2017:2019"), workers=2).to_json() == whole.to_json()
