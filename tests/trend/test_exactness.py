@@ -149,6 +149,7 @@ def test_the_local_level_matches_dense_algebra(name):
     for row, (volatility, log_rate) in enumerate(zip(model.volatility, log_rates, strict=True)):
         drift = DRIFT_SCALE**2 * position[-1] * np.outer(model.time, model.time)
         prior = 1 / model.anchor + volatility**2 * (np.minimum.outer(position, position) + drift)
+        prior += model.irregular_variance[row] * np.eye(problem.size)
         mean = problem.typical * np.exp(log_rate)
         posterior = np.linalg.inv(np.linalg.inv(prior) + np.diag(mean))
         assert log_rate == pytest.approx(posterior @ (mean * log_rate + problem.count - mean), abs=0.002)

@@ -190,3 +190,52 @@ def test_a_series_that_is_mostly_suppressed_says_so():
     frame = pl.DataFrame({"year": range(2000, 2020), "deaths": ["Suppressed"] * 12 + ["15"] * 8})
     with pytest.raises(fs.InputError, match=r"suppressed \(8 of 20"):
         fs.find_changes(frame)
+
+
+def deaths_alone(seed, name="deaths"):
+    """A table of the deaths in large incidents, which come at a constant rate."""
+    rng = np.random.default_rng(seed)
+    return pl.DataFrame({"year": range(1995, 2025), name: [heavy_tailed(rng, n).sum() for n in rng.poisson(5, 30)]})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_of_deaths_alone_does_not_take_clustering_for_movement(seed):
+    result = fs.find_changes(deaths_alone(seed))
+    assert probability(result)["constant"] > 0.5
+    assert "no clear change beyond chance" in result.summary
+    assert checks(result)["rests on clustering"].passed is False
+
+
+def test_clustering_explains_no_lasting_change_and_no_common_deaths():
+    table = deaths_alone(0)
+    risen = table.with_columns(pl.col("deaths") + 4 * (pl.col("year") - 1995))
+    assert "a lasting rise" in fs.find_changes(risen).summary
+    for result in (
+        fs.find_changes(table.with_columns(population=500_000)),
+        fs.find_changes(deaths_alone(0, "suicides")),
+        fs.find_changes(table, columns={"count": "deaths"}),
+    ):
+        assert probability(result)["constant"] < 0.01
+
+
+def test_the_band_holds_a_rate_that_jumps_about_by_less_than_chance():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(20):
+        rate = 30 * np.exp(rng.normal(0, 0.12, 30))
+        line = fs.find_changes(rng.poisson(rate).tolist()).tables["smoothed"]
+        held.append((line["lower"].to_numpy() <= rate) & (rate <= line["upper"].to_numpy()))
+    assert 0.9 < np.mean(held) < 0.99
+
+
+def test_the_level_of_many_suppressed_strata_has_an_interval_that_holds_it():
+    means = np.r_[[2] * 8, 12]
+    counts = np.random.default_rng(0).poisson(means, (24, 9)).ravel()
+    table = pl.DataFrame(
+        {
+            "year": np.repeat(range(2000, 2024), 9),
+            "state": ["OH", "TX", "UT", "IA", "ME", "VT", "NH", "RI", "CA"] * 24,
+            "count": ["Suppressed" if 0 < count < 10 else str(count) for count in counts],
+        }
+    )
+    level = fs.find_changes(table).tables["curves"].filter(model="constant").row(0, named=True)
+    assert level["lower"] < means.sum() < level["upper"]

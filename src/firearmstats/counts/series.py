@@ -85,6 +85,9 @@ class Series:
     events: Floats | None = None
     """If `count` only stands for an adjusted rate: the file's own counts, which are NaN where it shows none."""
 
+    may_cluster: bool = False
+    """Whether these may be the victims of a few large incidents, whose sizes the file does not show."""
+
     def by_share(self) -> Series:
         """With each partial period's exposure going by its share of the events, and not of the days."""
         return self if self.share is None else replace(self, exposure=self.exposure * self.share / self.coverage)
@@ -119,6 +122,7 @@ class Counts:
         own_population: Whether the populations came with the file, unasked for.
         ages: Works out what is known of the ages behind the counts.
         rate_noun: What the rates are called, if the counts and populations only stand for rates of another kind.
+        victims_alone: Whether these are totals of victims, from an unknown source that does not count their incidents.
 
     Example:
         >>> import firearmstats as fs
@@ -141,6 +145,7 @@ class Counts:
     own_population: bool = False
     ages: Callable[[], Ages] = Ages
     rate_noun: str = ""
+    victims_alone: bool = False
 
     @cached_property
     def table(self) -> pl.DataFrame:

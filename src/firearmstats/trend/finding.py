@@ -1,7 +1,7 @@
 """One series with its weighing, and what can be said of it with confidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,8 @@ from firearmstats.trend.suppression import least_changed, weigh_versions
 PLAUSIBLE = 0.2
 """The probability from which one step is worth describing."""
 _LONG = 10
+_COMMON = 1.0
+"""Large incidents kill far fewer than this in 100,000 people a year."""
 WHOLE_ENOUGH = 0.97
 """A period with this share of its time covered, and of its count shown, can be compared with the others."""
 
@@ -79,12 +81,16 @@ class Finding:
     """The periods at each end of that span that are compared."""
     at_a_bound: bool
     """Whether suppressed counts were put at an end of their range, because a change vanishes there."""
+    as_clustered: bool
+    """Whether victims were taken to come in clusters, because they scatter and the file does not say."""
 
     @classmethod
     def of(cls, counts: Counts, series: Series, weighings: Sequence[Weighing], span: Span) -> "Finding":
         weighing = least_changed(weighings)
         ends = span_ends(series, span, counts.calendar.period)
-        return cls(counts, series, weighing, span_positions(series, span), ends, weighing is not weighings[0])
+        as_clustered = weighing.problem.clustering > series.clustering
+        at_a_bound = weighing is not weighings[0]
+        return cls(counts, series, weighing, span_positions(series, span), ends, at_a_bound, as_clustered)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -152,9 +158,20 @@ class Finding:
         return None if (position := self.weighing.rests_on) is None else self.labels[position]
 
 
+def _may_cluster(counts: Counts, series: Series) -> bool:
+    """Whether a table's victims may come from large incidents. All of a place's suicides or homicides do not."""
+    if not counts.victims_alone or counts.origin.about_suicide or "homicide" in counts.measure.lower():
+        return False
+    yearly = series.count.sum() * PER_YEAR[counts.calendar.period]
+    return not counts.per_head or bool(yearly < _COMMON * series.exposure.sum())
+
+
 def versions_of(counts: Counts) -> list[Series]:
     """The series, and then, if any count is suppressed, the series with those at each end of their range."""
-    return [series.by_share() for series in (counts.series(), *counts.at_bounds())]
+    usual = counts.series()
+    if _may_cluster(counts, usual):
+        usual = replace(usual, may_cluster=True)
+    return [series.by_share() for series in (usual, *counts.at_bounds())]
 
 
 def find(counts: Counts, span: Span, every_curve: bool) -> Finding:

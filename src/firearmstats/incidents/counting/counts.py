@@ -17,9 +17,10 @@ from firearmstats.incidents.counting.measures import Measure, chosen_measure, us
 from firearmstats.incidents.counting.origin import describe_origin, named_by_value, scope
 from firearmstats.incidents.counting.selection import Selection, resolve_column
 from firearmstats.incidents.counting.tally import Tally, tally
-from firearmstats.incidents.counting.within_periods import clustering, expected_shares, sampling
+from firearmstats.incidents.counting.within_periods import clustering, expected_shares, sampling, shows_no_sizes
 from firearmstats.incidents.dataset import Dataset
 from firearmstats.incidents.outcomes import kept_rows
+from firearmstats.incidents.reading.known import OTHER
 from firearmstats.tables.numbers import to_numbers
 
 _COLUMNS = ("group", "period", "index", "date", "count", "lower", "upper", "exposure", "population")
@@ -44,11 +45,14 @@ def _covariates(chosen: Chosen, table: pl.DataFrame) -> list[pl.Series]:
     return [joined[str(position)].alias(label) for position, label in enumerate(labels)]
 
 
+def _has_incidents(chosen: Chosen, counted: Tally) -> bool:
+    return "@count" in counted.frame.columns and usual_measures(chosen.data)[1][0].name == "incidents"
+
+
 def _within_periods(chosen: Chosen, counted: Tally, quantity: str) -> list[pl.Expr | pl.Series]:
     rows = kept_rows(counted.frame.select("^@.*$"))
-    has_incidents = "@count" in rows.columns and usual_measures(chosen.data)[1][0].name == "incidents"
     return [
-        clustering(chosen, rows, quantity, has_incidents).alias("@clustering"),
+        clustering(chosen, rows, quantity, _has_incidents(chosen, counted)).alias("@clustering"),
         expected_shares(chosen, rows, quantity, counted.table).alias("@share"),
         sampling(chosen, kept_rows(counted.frame), quantity, counted.table).alias("@sampling"),
     ]
@@ -124,6 +128,8 @@ def count_chosen(chosen: Chosen, measure: Measure) -> Counts:
         per_head=wants_rates(selection.population),
         own_population=selection.population is None and chosen.data.population_column is not None,
         ages=partial(by_age, chosen, counted.frame, measure, cells),
+        victims_alone=data.reading.source in (None, OTHER)
+        and shows_no_sizes(chosen, name, _has_incidents(chosen, counted)),
     )
 
 

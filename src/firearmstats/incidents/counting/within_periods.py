@@ -12,6 +12,7 @@ from firearmstats.tables.numbers import to_numbers
 
 _NEAREST_DATES = 20
 _FEWEST_PERIODS = 4
+_VICTIMS = ("@killed", "@injured", "@victims")
 
 
 def _by_incident(rows: pl.DataFrame, quantity: str) -> pl.DataFrame:
@@ -40,11 +41,16 @@ def _by_totals(rows: pl.DataFrame, quantity: str) -> pl.DataFrame:
     return rows.group_by("@group").agg(ratio=pl.when(pl.len() >= _FEWEST_PERIODS).then(mean + variance / mean))
 
 
+def shows_no_sizes(chosen: Chosen, quantity: str, has_incidents: bool) -> bool:
+    """Whether a table has totals of victims, and nothing on how many came from one incident."""
+    return chosen.data.reading.is_table and quantity in _VICTIMS and not has_incidents
+
+
 def clustering(chosen: Chosen, rows: pl.DataFrame, quantity: str, has_incidents: bool) -> pl.Expr:
     """For each group, the variance over the mean of a count whose incidents are independent."""
     reading = chosen.data.reading
     if reading.is_table:
-        if not has_incidents or quantity not in ("@killed", "@injured", "@victims"):
+        if not has_incidents or quantity not in _VICTIMS:
             return pl.lit(1.0)
         ratios = _by_totals(rows, quantity)
     elif quantity == "@count":

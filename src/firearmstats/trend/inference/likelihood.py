@@ -28,6 +28,10 @@ class Estimate(NamedTuple):
     lower: float
     upper: float
 
+    def covering(self, other: "Estimate") -> "Estimate":
+        """This estimate, with an interval that also holds the other's."""
+        return Estimate(self.value, min(self.lower, other.lower), max(self.upper, other.upper))
+
 
 class NoiseSample(NamedTuple):
     """The lag-one correlation and the relative variance of other groups' rates."""
@@ -84,6 +88,11 @@ class Problem:
         """The count expected in each period at the overall rate."""
         return np.asarray(np.exp(self.centre) * self.exposure)
 
+    def pearson(self, rate: Floats) -> float:
+        """The counts' variance over their mean, about this rate."""
+        mean = rate * self.exposure
+        return float(((self.count - mean) ** 2 / mean).sum() / (self.size - 1))
+
     @cached_property
     def previous_rate(self) -> Floats:
         return np.r_[0.0, self.count[:-1] / self.exposure[:-1]]  # type: ignore[no-any-return]
@@ -106,6 +115,10 @@ class Curve:
     mean: Floats
     lower: Floats
     upper: Floats
+
+    def covering(self, other: "Curve") -> "Curve":
+        """This curve, with a band that also holds the other's."""
+        return Curve(self.mean, np.minimum(self.lower, other.lower), np.maximum(self.upper, other.upper))
 
 
 def _prior_width(scatter: float) -> float:

@@ -1,10 +1,12 @@
 """A flexible estimate of the rate: the local level model with drift, for counts.
 
-    log rate[t] = level[t] + drift * (time[t] - 1/2)
+    log rate[t] = level[t] + drift * (time[t] - 1/2) + irregular[t]
     level[t] - level[t-1] ~ Normal(0, volatility**2 * gap[t])
+    irregular[t] ~ Normal(0, irregular_variance)
 
 The precision of the levels is tridiagonal, so Fisher scoring and Laplace's approximation take time in proportion to the
-length of the series. The volatility, and in a long series finer than a year the dispersion, are averaged over a grid.
+length of the series. The volatility is averaged over a grid. So is the irregular variance or, in a long series finer
+than a year, the dispersion: a year's own excess is part of its rate, but a week's is noise to smooth over.
 The systems of the whole grid are laid end to end and solved in one call.
 """
 
@@ -23,6 +25,9 @@ DRIFT_SCALE = 4.0
 """The drift's prior standard deviation, as a multiple of the level's over the whole series."""
 _VOLATILITIES = 12
 _SHARES_OF_ROUGHNESS = np.array([0.0, 0.35, 0.7, 1.0])
+_IRREGULAR_SDS = np.array([0.0, 0.5, 1.0, 2.0])
+"""As multiples of chance's, in a typical period. With a larger one the line follows the counts, as it does with a large
+volatility."""
 _FEW_PERIODS = 24
 
 
@@ -42,21 +47,9 @@ class Smoothed:
     log_ratio: Estimate
     """Of the rate at the end of the span that was asked for, to the rate at its start."""
 
-    def covering(self, others: Sequence["Smoothed"]) -> "Smoothed":
-        """This estimate, with intervals wide enough to hold those of the others."""
-        every = [self, *others]
-        return Smoothed(
-            Curve(
-                self.curve.mean,
-                np.min([one.curve.lower for one in every], axis=0),
-                np.max([one.curve.upper for one in every], axis=0),
-            ),
-            Estimate(
-                self.log_ratio.value,
-                min(one.log_ratio.lower for one in every),
-                max(one.log_ratio.upper for one in every),
-            ),
-        )
+    def covering(self, other: "Smoothed") -> "Smoothed":
+        """This estimate, with intervals that also hold the other's."""
+        return Smoothed(self.curve.covering(other.curve), self.log_ratio.covering(other.log_ratio))
 
 
 class _Fit(NamedTuple):
@@ -64,6 +57,9 @@ class _Fit(NamedTuple):
 
     level: Floats
     drift: Floats
+    irregular: Floats
+    smoothing: Floats
+    """The share of each log rate that comes from the level and the drift. The rest comes from its own count."""
     diagonal: Floats
     pivots: Floats
     """The diagonal of the levels' precision, and that of its LDL' factorisation."""
@@ -74,10 +70,8 @@ class _Fit(NamedTuple):
     contrast_variance: Floats
 
 
-def _dispersions(count: Floats, typical: Floats, yearly: bool) -> Floats:
-    """The noise to smooth over. A year's own excess is part of its rate, but a week's is not."""
-    if yearly or len(count) <= _FEW_PERIODS:
-        return np.zeros(1)
+def _dispersions(count: Floats, typical: Floats) -> Floats:
+    """The noise to smooth over, from none to all the roughness that is beyond chance."""
     rate = count / typical
     mean = (rate[1:] + rate[:-1]) / 2
     weight = np.minimum(typical[1:], typical[:-1])
@@ -99,8 +93,14 @@ class _LocalLevel:
         # From a walk too small to see in the whole series, to one that can double the rate in each period.
         least = 0.3 / np.sqrt(length * (self.count.sum() + 1))
         volatilities = least * (1 / least) ** np.linspace(0, 1, _VOLATILITIES)
-        dispersions = _dispersions(self.count, self.typical, yearly)
+        if yearly or problem.size <= _FEW_PERIODS:
+            irregulars = _IRREGULAR_SDS**2 / (self.count.mean() + 4)
+            dispersions = np.zeros_like(irregulars)
+        else:
+            dispersions = _dispersions(self.count, self.typical)
+            irregulars = np.zeros_like(dispersions)
         self.volatility = np.tile(volatilities, len(dispersions))
+        self.irregular_variance = np.repeat(irregulars, _VOLATILITIES)[:, None]
         self.dispersion = np.repeat(dispersions, _VOLATILITIES)[:, None]
         self.drift_variance = DRIFT_SCALE**2 * self.volatility**2 * length
         self.links = np.zeros((len(self.volatility), problem.size))
@@ -113,28 +113,32 @@ class _LocalLevel:
 
     def _score(self, log_rate: Floats) -> _Fit:
         mean = self.typical * np.exp(log_rate)
-        weight = mean / (1 + self.dispersion * mean)
+        working = log_rate + self.count / mean - 1
+        smoothing = 1 / (1 + self.irregular_variance * mean)
+        weight = smoothing * mean / (1 + self.dispersion * mean)
         diagonal = self.prior_diagonal + weight
         sides = np.empty((3, *weight.shape))
-        sides[0] = weight * (log_rate + self.count / mean - 1)
+        sides[0] = weight * working
         sides[1] = weight * self.time
-        sides[2] = self.contrast
+        sides[2] = self.contrast * smoothing
         pivots, lower, _ = dpttrf(diagonal.ravel(), self.off_diagonal)
         level, tilt, spread = dpttrs(pivots, lower, sides.reshape(3, -1).T)[0].T.reshape(sides.shape)
         effect = self.time - tilt
         precision = (sides[1] * effect).sum(axis=1) + 1 / self.drift_variance
         drift = (sides[0] * effect).sum(axis=1) / precision
-        variance = spread @ self.contrast + (effect @ self.contrast) ** 2 / precision
-        return _Fit(
-            level - drift[:, None] * tilt, drift, diagonal, pivots.reshape(weight.shape), precision, effect, variance
-        )
+        level = level - drift[:, None] * tilt
+        irregular = (1 - smoothing) * (working - level - drift[:, None] * self.time)
+        variance = (spread * sides[2]).sum(axis=1) + (effect * sides[2]).sum(axis=1) ** 2 / precision
+        variance += (self.irregular_variance * smoothing) @ self.contrast**2
+        pivots = pivots.reshape(weight.shape)
+        return _Fit(level, drift, irregular, smoothing, diagonal, pivots, precision, effect, variance)
 
     def mode(self) -> tuple[Floats, _Fit]:
         """The likeliest log rate, less the prior's centre."""
         log_rate = np.tile(np.log((self.count + 0.5) / (self.typical + 0.5)), (len(self.volatility), 1))
         for _ in range(50):
             fit = self._score(log_rate)
-            move = fit.level + fit.drift[:, None] * self.time - log_rate
+            move = fit.level + fit.drift[:, None] * self.time + fit.irregular - log_rate
             log_rate += np.clip(move, -2, 1.5)
             if np.abs(move).max() < 0.05:
                 break
@@ -144,15 +148,17 @@ class _LocalLevel:
         likelihood = log_pmf(self.count, self.typical * np.exp(log_rate), self.dispersion).sum(axis=1)
         penalty = (self.links[:, :-1] * np.diff(fit.level) ** 2).sum(axis=1)
         penalty += self.anchor * fit.level[:, 0] ** 2 + fit.drift**2 / self.drift_variance
+        penalty += (fit.irregular**2 / np.maximum(self.irregular_variance, 1e-300)).sum(axis=1)
         log_determinants = np.log(fit.pivots).sum(axis=1) + np.log(fit.drift_precision * self.drift_variance)
-        log_determinants += 2 * (len(self.count) - 1) * np.log(self.volatility)
+        log_determinants += 2 * (len(self.count) - 1) * np.log(self.volatility) - np.log(fit.smoothing).sum(axis=1)
         return np.asarray(likelihood - (penalty + log_determinants) / 2)
 
     def variance(self, fit: _Fit) -> Floats:
         """The diagonal of a tridiagonal matrix's inverse follows from its pivots, taken from each end."""
         backward = dpttrf(fit.diagonal.ravel()[::-1], self.off_diagonal[::-1])[0][::-1].reshape(fit.pivots.shape)
         levels = 1 / np.maximum(fit.pivots + backward - fit.diagonal, 1e-12)
-        return np.asarray(levels + fit.drift_effect**2 / fit.drift_precision[:, None])
+        smooth = levels + fit.drift_effect**2 / fit.drift_precision[:, None]
+        return np.asarray(fit.smoothing**2 * smooth + fit.smoothing * self.irregular_variance)
 
 
 def _mixed(weight: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:

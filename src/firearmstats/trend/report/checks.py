@@ -110,7 +110,7 @@ def fit_checks(weighing: Weighing, labels: Sequence[str], period: str, groups: i
 
 
 def finding_checks(findings: Mapping[str, Finding]) -> list[Check]:
-    """Failed checks that name the groups whose finding rests on suppression, or on one period."""
+    """Failed checks that name the groups whose finding rests on suppression, on clustering, or on one period."""
 
     def among(names: list[str]) -> str:
         return f" in {listing(names, 12)}" if names[0] else ""
@@ -122,6 +122,12 @@ def finding_checks(findings: Mapping[str, Finding]) -> list[Check]:
             "probabilities assume that end. Export fewer groupings."
         )
         checks.append(Check("rests on suppression", False, message))
+    if clustered := [name for name, one in findings.items() if one.as_clustered and not one.beyond_chance]:
+        message = (
+            f"The movement{among(clustered)} could be victims who come many to an incident, so the probabilities "
+            "assume that. Add a column of incidents. If each victim is an incident, use --column count=NAME."
+        )
+        checks.append(Check("rests on clustering", False, message))
     if resting := [name for name, finding in findings.items() if finding.rests_on]:
         message = f"The finding{among(resting)} rests on one period. Check that its count is complete and correct."
         checks.append(Check("rests on one period", False, message))

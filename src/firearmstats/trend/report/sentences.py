@@ -13,6 +13,7 @@ from firearmstats.trend.inference.turning_points import Swing, onset, returned, 
 from firearmstats.trend.report.labels import EXPLANATIONS, level_noun, year_ending
 from firearmstats.trend.report.observed import Observed, is_whole, observe
 from firearmstats.trend.report.shapes import date_of_step, shape_sentences, signed
+from firearmstats.trend.suppression import MOST_CLUSTERING
 
 _MOST_SWINGS_NAMED = 4
 _STEEP = 0.35
@@ -21,8 +22,6 @@ _SMALL_COUNT = 50
 _AVERAGED = 5
 _NEARLY_ZERO = 0.01
 _NOTABLY_CLUSTERED = 1.1
-_MOST_CLUSTERING = 30
-"""No real list of incidents has a larger variance over mean."""
 
 
 def _exact(value: float) -> str:
@@ -136,11 +135,16 @@ def _course(finding: Finding) -> str:
 
 def _meaning_of_chance(finding: Finding) -> str:
     problem = finding.weighing.problem
+    times = number(problem.clustering, 2)
+    if finding.as_clustered:
+        return (
+            "The counts vary more than independent events would, but the table does not show how many victims come "
+            f"from one incident. Chance here allows for clusters that make its variance {times} times as large."
+        )
     if problem.clustering >= _NOTABLY_CLUSTERED:
-        times = number(problem.clustering, 2)
         return f"Chance allows for several victims in one incident, which makes its variance {times} times as large."
-    pearson = np.mean((problem.count - problem.typical) ** 2 / problem.typical)
-    if finding.beyond_chance and finding.weighing.lasting < SURE and pearson < _MOST_CLUSTERING:
+    pearson = problem.pearson(finding.weighing.curves["constant"].mean)
+    if finding.beyond_chance and finding.weighing.lasting < SURE and pearson < MOST_CLUSTERING:
         return "Chance here means independent events; deaths that come many to an incident would vary more."
     return ""
 
