@@ -49,7 +49,7 @@ def browse(label, path):
     row(label, f"{size:.1f} MB, ready in {ready:.2f} s, slowest control {slowest:.0f} ms, {rate:.0f} frames a second")
 
 
-def main(sizes=(700_000,)):
+def main(sizes):
     table("Task", "Time and peak memory")
     for size, days in [*((size, 40) for size in sizes), (700_000, 1095)]:
         with tempfile.TemporaryDirectory() as name:
@@ -81,4 +81,4 @@ def main(sizes=(700_000,)):
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [700_000])
+    main([int(size) for size in sys.argv[1:]] or [700_000, 7_000_000])
