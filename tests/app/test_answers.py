@@ -144,3 +144,43 @@ def test_a_filter_offers_many_values_and_the_users_text_stays_text(page, save, c
 )
 def test_words_are_quoted_for_powershell(word, quoted):
     assert for_powershell(word) == quoted
+
+
+def test_a_population_dropped_with_the_data_is_put_to_use_and_an_old_answer_is_marked(page, save):
+    rows = "".join(f"{year}-{month:02}-28,{'MF'[month % 2]}\n" for year in (2020, 2021) for month in range(1, 13))
+    give(page, save("date,sex\n" + rows, "deaths.csv"), save("year,population\n2020,4000\n2021,4000\n", "people.csv"))
+    assert fits(page)
+    page.get_by_label("Use people.csv as Population").click()
+    settle(page)
+    page.check("#ask-rates")
+    assert answer(page)["tables"]["rates"][0]["rate"] == pytest.approx(300)
+    page.reload()
+    page.wait_for_selector("#report")
+    assert page.locator("#outdated").is_hidden()
+    tick(page, "sex", "M")
+    assert page.inner_text("#filters > summary") == "Filters (sex: M)"
+    assert page.locator("#outdated").is_visible()
+    page.uncheck("[name='ticked:sex'][value=M]")
+    assert page.locator("#outdated").is_hidden()
+    page.check("#ask-excess")
+    fill(page, from_="2030")
+    page.click("#answer-it")
+    settle(page)
+    assert "2030" in page.inner_text("#answer .problem")
+    assert not page.locator("#answer .remedy").count()
+
+
+def test_a_law_whose_name_holds_a_comma_is_one_law(page, save, command, tmp_path):
+    page.click("#example-state-deaths")
+    page.check("#ask-policy")
+    page.click("#policy-laws")
+    settle(page)
+    laws = 'state,year,law\nFlorida,2006,"Storage, minors"\nTexas,2008,Storage\nOhio,2010,Minors\n'
+    give(page, save(laws, "laws.csv"), field="#policy-laws")
+    tick(page, "intent", "homicide")
+    page.click("#policy-law > summary")
+    page.locator("#policy-law").get_by_label("Storage, minors").check()
+    fill(page, placebos="20")
+    result = answer(page)
+    assert "Florida adopted the law 'Storage, minors'" in result["summary"]
+    assert repeated(page, command, tmp_path) == result

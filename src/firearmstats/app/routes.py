@@ -49,11 +49,13 @@ _ACTIONS: dict[str, Callable[[Workspace, Order], None]] = {
     "discard": lambda work, order: work.discard(order.value),
     "example": lambda work, order: work.set_example(order.value or None),
     "remove": lambda work, order: work.remove(order.value),
+    "reassign": lambda work, order: work.reassign(order.one("file"), order.value),
     "kind": lambda work, order: work.set_kind(order.value == "posts"),
     "correct": lambda work, order: work.correct(order.form),
     "ask": lambda work, order: work.ask(order.one("question"), order.form),
     "cancel": lambda work, order: work.cancel(),
     "draw": lambda work, order: work.draw(order.value, order.form),
+    "resume": lambda work, order: work.resume(order.value),
     "label": lambda work, order: work.give_label(order.one("sheet"), order.one("post"), order.value),
     "move": _move,
 }

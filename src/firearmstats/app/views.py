@@ -61,6 +61,7 @@ def state(desk: Desk, work: Workspace) -> dict[str, Any]:
     return {
         "version": version,
         "revision": work.revision,
+        "inputs": work.inputs,
         "limits": {"bytes": MAX_BYTES, "files": uploads.MAX_FILES, "words": uploads.LIMIT},
         "progress": going,
         "parts": {part: templates().get_template(f"{part}.html").render(context).strip() for part in PARTS},

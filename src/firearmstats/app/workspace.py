@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
 from itertools import chain, count
@@ -10,7 +11,7 @@ from typing import Any
 
 from firearmstats.app.forms import COUNTING, Call, Form, filled, offered, takes_upload
 from firearmstats.app.jobs import Job, Workers
-from firearmstats.app.labelling import Sheet
+from firearmstats.app.labelling import Draw, Sheet, require_covered, sheets_in
 from firearmstats.app.notices import label
 from firearmstats.app.uploads import Drop
 from firearmstats.core.errors import InputError, require_choice
@@ -22,6 +23,7 @@ EXAMPLES = {
 """The title of each bundled source."""
 _EXAMPLE_LAWS = {"state-deaths": "policy/data/stand_your_ground.csv"}
 _MOST_ENTRIES = 500
+_MOST_STRAYS = 6
 _SHEET_SETTINGS = {"training": "labels", "audit": "audit"}
 _ARCHIVE_ENDINGS = {".json", ".jsonl", ".ndjson"}
 _versions = count(1)
@@ -41,6 +43,9 @@ class Answer:
     job: Job
     reading: int
     """The `readings` of its workspace when it was asked."""
+    form: Form
+    inputs: int
+    """The `inputs` of its workspace when it was asked."""
 
 
 @dataclass(eq=False)
@@ -63,8 +68,8 @@ class Workspace:
     reading: Job | None = None
     laws: Job | None = None
     drawing: Job | None = None
-    samples: dict[str, Job] = field(default_factory=dict)
-    """The latest finished draw for each purpose."""
+    samples: list[Job] = field(default_factory=list)
+    """The earlier draws."""
     cursor: int | None = None
     """The position of the post that is shown. With None, it is the first without a label."""
     answers: list[Answer] = field(default_factory=list)
@@ -74,6 +79,9 @@ class Workspace:
     """Changes with the files and their reading. A request from a page that shows an earlier one is refused."""
     readings: int = 0
     file_sets: int = 0
+    fresh_starts: int = 0
+    inputs: int = 0
+    """Changes with the labels, and with the files of settings."""
 
     @property
     def folder(self) -> Path:
@@ -103,16 +111,52 @@ class Workspace:
         return [job for job in jobs if job and job.state == "running"]
 
     @property
+    def _draws(self) -> list[dict[str, Any]]:
+        """What each finished draw found, from the earliest."""
+        return [job.found for job in [*self.samples, self.drawing] if job and job.state == "done"]
+
+    @property
     def sheets(self) -> dict[str, Sheet]:
-        """The latest sheet for each purpose."""
-        jobs = [*self.samples.values(), *filter(None, [self.drawing])]
-        return {job.found["sheet"].purpose: job.found["sheet"] for job in jobs if job.state == "done"}
+        """The sheets that were drawn for this work, by name."""
+        return {found["sheet"].path.name: found["sheet"] for found in self._draws}
+
+    def _in_use(self) -> dict[str, dict[str, Any]]:
+        """Give the latest draw that has labels, for each setting that has no upload."""
+        used: dict[str, dict[str, Any]] = {}
+        for found in reversed(self._draws):
+            setting = _SHEET_SETTINGS[found["sheet"].purpose]
+            if setting not in used and setting not in self.uploads and found["sheet"].tally()[0]:
+                used[setting] = found
+        return used
+
+    def labelled_sheets(self) -> list[tuple[Sheet, tuple[int, int], bool]]:
+        """List the sheets of this archive that have labels, each with its tally and whether the dashboard uses it."""
+        used = []
+        with suppress(InputError):
+            used = [found["sheet"] for found in self._in_use().values()]
+        listed = []
+        for sheet in sheets_in(self.labels_folder, self._sources):
+            with suppress(InputError):
+                if (tally := sheet.tally())[0]:
+                    listed.append((sheet, tally, sheet in used))
+        return listed
+
+    @property
+    def strays(self) -> dict[str, tuple[str, ...]]:
+        """The files that may have been dropped with the data but belong to a setting, each with those settings."""
+        doubtful = self.reading and (self.reading.state == "failed" or self.reading.found.get("unlike"))
+        if not 1 < len(self.files) <= _MOST_STRAYS or not (self.holds_posts or doubtful):
+            return {}
+        settings = tuple(_SHEET_SETTINGS.values()) if self.holds_posts else ("population", "laws")
+        paths = [path for name in self.files if (path := self.folder / name).is_file()]
+        tables = [path for path in paths if _ARCHIVE_ENDINGS.isdisjoint(map(str.lower, path.suffixes))]
+        return {path.name: ("reading",) if path.suffix == ".toml" else settings for path in tables}
 
     @property
     def downloads(self) -> dict[str, Path]:
         """The files of settings, by name. A copied command needs them, and some were made here."""
         uploaded = {name: self.folder / name for name in self.uploads.values()}
-        return uploaded | {sheet.path.name: sheet.path for sheet in self.sheets.values()}
+        return uploaded | {name: sheet.path for name, sheet in self.sheets.items()}
 
     def touch(self) -> None:
         self.version = next(_versions)
@@ -134,7 +178,7 @@ class Workspace:
         self._outdate_reading()
         self.workers.cancel(self.drawing)
         self.drawing = None
-        self.samples = {}
+        self.samples = []
         self.file_sets += 1
 
     def _require_no_question(self) -> None:
@@ -174,13 +218,27 @@ class Workspace:
             self.holds_posts |= not _ARCHIVE_ENDINGS.isdisjoint(endings_met)
             self.files.append(name)
             self._outdate_files()
-            return
+        else:
+            self._assign(name, setting)
+
+    def _assign(self, name: str, setting: str) -> None:
         self.uploads[setting] = name
         self.revision += 1
+        self.inputs += 1
         if setting == "reading":
             self._outdate_reading()
         if setting == "laws":
             self.laws = self._start("reading:laws", file=name)
+
+    def reassign(self, name: str, setting: str) -> None:
+        """Take a file out of the data, and give it to a setting."""
+        require_choice("use of this file", setting, self.strays.get(name, ()))
+        self._require_no_question()
+        if setting in self.uploads:
+            self.remove(self.uploads[setting])
+        self.files.remove(name)
+        self._outdate_files()
+        self._assign(name, setting)
 
     def remove(self, name: str) -> None:
         """Forget a file or folder, and delete the app's copy of it."""
@@ -196,6 +254,7 @@ class Workspace:
             self.laws = None
         self.uploads = {setting: own for setting, own in self.uploads.items() if own != name}
         self.revision += 1
+        self.inputs += 1
         path = self.folder / name
         shutil.rmtree(path) if path.is_dir() else path.unlink()
         if not self.has_data:
@@ -203,6 +262,7 @@ class Workspace:
 
     def _start_afresh(self) -> None:
         """Forget all that was said about data that have gone, so that none of it is applied to the next."""
+        self.fresh_starts += 1
         self.corrections = {}
         self.holds_posts = False
         while self.uploads:
@@ -243,40 +303,54 @@ class Workspace:
             raise InputError("Give the app a file first.")
         return Call(question, self._sources, more | filled(offered(question), form, self.uploads))
 
-    def _labelled_here(self) -> dict[str, str]:
+    def _labelled_here(self, form: Form) -> dict[str, str]:
         """Copy the sheets that have labels beside the uploads, as they are at this moment."""
         given = {}
-        for purpose, sheet in self.sheets.items():
-            if _SHEET_SETTINGS[purpose] not in self.uploads and any(row["label"] for row in sheet.rows()):
-                if sheet.path.name in [*self.files, *self.uploads.values()]:
-                    raise InputError(f"{sheet.path.name} is both an upload and a sheet here. Remove the upload.")
-                given[_SHEET_SETTINGS[purpose]] = Path(shutil.copy(sheet.path, self.folder)).name
+        for setting, found in self._in_use().items():
+            path = found["sheet"].path
+            if path.name in [*self.files, *self.uploads.values()]:
+                raise InputError(f"{path.name} is both an upload and a sheet here. Remove the upload.")
+            if setting == "audit":
+                require_covered(found["drawn_with"], self._call("stance run", form, {}).options)
+            given[setting] = Path(shutil.copy(path, self.folder)).name
+        if not {"labels", "predictions"} & {*given, *self.uploads}:
+            raise InputError("Label posts for training first, go on with a sheet of them, or give a file to “Labels”.")
         return given
 
     def ask(self, question: str, form: Form) -> None:
         require_choice("question", question, ("stance run",) if self.holds_posts else COUNTING)
         self._require_no_question()
-        call = self._call(question, form, self._labelled_here() if self.holds_posts else self._as_read)
+        call = self._call(question, form, self._labelled_here(form) if self.holds_posts else self._as_read)
         number = len(self.answers) + 1
         job = self._start("answering:answer", question=question, keywords=call.keywords, folder=self.room / str(number))
-        self.answers.append(Answer(number, call, job, self.readings))
+        self.answers.append(Answer(number, call, job, self.readings, form, self.inputs))
 
     def draw(self, purpose: str, form: Form) -> None:
         """Start to draw posts to label. Only an audit is drawn by group."""
         require_choice("purpose", purpose, _SHEET_SETTINGS)
-        call = self._call("stance sample", {**form, "by": form.get("by", ()) if purpose == "audit" else ()}, {})
+        names = [name for name in offered("stance sample") if name != "by" or purpose == "audit"]
+        draw = Draw(self._sources, {name: list(form[name]) for name in names if any(form.get(name, ()))})
+        call = self._call("stance sample", draw.form, {})
         self.workers.cancel(self.drawing)
         if self.drawing and self.drawing.state == "done":
-            self.samples[self.drawing.found["sheet"].purpose] = self.drawing
+            self.samples.append(self.drawing)
         self.cursor = None
         keywords = call.keywords | {"purpose": purpose}
-        self.drawing = self._start("answering:sample", keywords=keywords, folder=self.labels_folder)
+        self.drawing = self._start("answering:sample", keywords=keywords, folder=self.labels_folder, draw=draw)
+
+    def resume(self, sheet_name: str) -> None:
+        """Repeat an earlier draw. It finds its sheet only if the archive still gives the same posts."""
+        sheets = {sheet.path.name: sheet for sheet in sheets_in(self.labels_folder, self._sources)}
+        require_choice("sheet", sheet_name, sheets)
+        if draw := sheets[sheet_name].draw:
+            self.draw(sheets[sheet_name].purpose, draw.form)
+            self.inputs += 1
 
     def give_label(self, sheet_name: str, post: str, stance: str) -> None:
         """Save a label, and move on to the next post."""
-        sheets = {sheet.path.name: sheet for sheet in self.sheets.values()}
-        require_choice("sheet", sheet_name, sheets)
-        self.cursor = sheets[sheet_name].give(post, stance) + 1
+        require_choice("sheet", sheet_name, self.sheets)
+        self.cursor = self.sheets[sheet_name].give(post, stance) + 1
+        self.inputs += 1
 
 
 @dataclass

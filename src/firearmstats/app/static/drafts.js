@@ -34,6 +34,18 @@ function described(control) {
   return `${label}: ${isTick(control) ? (control.checked ? "yes" : "no") : control.value}`;
 }
 
+/** Say what was entered. What is in an inner list follows that list's name.
+ * @param {Control[]} entered @param {Element | null} details */
+function listed(entered, details) {
+  const lists = entered.map((control) => control.closest("details"));
+  const words = entered.map((control, at) => {
+    const opens = lists[at] !== details && lists[at] !== lists[at - 1];
+    const name = lists[at]?.querySelector("summary")?.firstChild?.textContent?.trim();
+    return opens ? `${name}: ${described(control)}` : described(control);
+  });
+  return words.join("; ");
+}
+
 /** Show only the chosen question's settings, and say beside each closed list what was entered in it. */
 function tidy() {
   const chosen = document.querySelector("[name=question]:checked")?.getAttribute("value");
@@ -42,7 +54,7 @@ function tidy() {
   }
   for (const note of document.querySelectorAll(".chosen")) {
     const entered = controls(note.closest("details") ?? note).filter(isChanged);
-    note.textContent = entered.length ? `(${entered.map(described).join("; ")})` : "";
+    note.textContent = entered.length ? `(${listed(entered, note.closest("details"))})` : "";
   }
 }
 

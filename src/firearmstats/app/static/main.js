@@ -2,14 +2,21 @@
 
 import { apply, remember } from "./drafts.js";
 import { chosen, dropped } from "./dropping.js";
-import { byId, goTo, show, showProgress, showRefusal } from "./page.js";
+import { byId, goTo, show, showOutdated, showProgress, showRefusal } from "./page.js";
 
 const POLL_MILLISECONDS = 100;
 const UPLOADS_AT_ONCE = 4;
 const STOPPED = "The app is not answering. If it was stopped, start it again and open the address that it prints.";
 
 /** @type {import("./page.js").State} */
-let state = { version: -1, revision: 0, limits: { bytes: 0, files: 0, words: "" }, progress: null, parts: {} };
+let state = {
+  version: -1,
+  revision: 0,
+  inputs: 0,
+  limits: { bytes: 0, files: 0, words: "" },
+  progress: null,
+  parts: {},
+};
 let queue = Promise.resolve();
 let waiting = 0;
 let timer = 0;
@@ -160,6 +167,7 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("input", ({ target }) => {
   const control = /** @type {HTMLInputElement} */ (target);
   if (control.name) remember(control);
+  showOutdated(state);
 });
 
 document.addEventListener("change", ({ target }) => {

@@ -4,7 +4,7 @@ import { fieldFor, restore } from "./drafts.js";
 
 /** @typedef {{ step: string, share: number | null } | null} Progress */
 /** @typedef {{ bytes: number, files: number, words: string }} Limits */
-/** @typedef {{ version: number, revision: number, limits: Limits, progress: Progress, parts: Record<string, string> }} State */
+/** @typedef {{ version: number, revision: number, inputs: number, limits: Limits, progress: Progress, parts: Record<string, string> }} State */
 
 /** @param {string} id */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -43,6 +43,20 @@ export function showRefusal(message) {
   byId("refusal").hidden = !message;
 }
 
+/** Say so if the form, its files or the labels are no longer those of the answer that is shown. @param {State} state */
+export function showOutdated(state) {
+  const note = document.getElementById("outdated");
+  const form = document.getElementById("asking");
+  if (!note || !(form instanceof HTMLFormElement)) return;
+  /** @type {Record<string, string[]>} */
+  const asked = JSON.parse(String(note.dataset.form));
+  const now = new FormData(form);
+  const same = [...Object.keys(asked), ...now.keys()].every(
+    (name) => JSON.stringify(asked[name]) === JSON.stringify(now.getAll(name)),
+  );
+  note.hidden = same && note.dataset.inputs === String(state.inputs);
+}
+
 /** @param {State} state */
 export function show(state) {
   const hadReport = document.getElementById("report");
@@ -53,6 +67,7 @@ export function show(state) {
   for (const button of document.querySelectorAll("button")) {
     if (button.dataset.remedies) button.disabled = !JSON.parse(button.dataset.remedies).every(fieldFor);
   }
+  showOutdated(state);
   if (!hadReport && document.activeElement?.id === "answer-heading") document.activeElement.scrollIntoView();
 }
 

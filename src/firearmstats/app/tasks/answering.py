@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from firearmstats.app.forms import QUESTIONS
-from firearmstats.app.labelling import Sheet
+from firearmstats.app.labelling import Draw, Sheet
 from firearmstats.app.notices import in_app_terms
 from firearmstats.core import progress
 from firearmstats.core.result import Result, worded
@@ -30,13 +30,14 @@ def answer(question: str, keywords: dict[str, Any], folder: Path) -> Iterator[di
             archive.writestr(name, content)
 
 
-def sample(keywords: dict[str, Any], folder: Path) -> Iterator[dict[str, Any]]:
+def sample(keywords: dict[str, Any], folder: Path, draw: Draw) -> Iterator[dict[str, Any]]:
     """Draw posts to label, into a sheet in `folder`."""
     with scratch(None) as room:
         result: Result = QUESTIONS["stance sample"].ask(keywords | {"out": room / "drawn.csv"})
-        sheet = Sheet.kept((room / "drawn.csv").read_bytes(), folder, keywords["purpose"])
+        sheet = Sheet.kept((room / "drawn.csv").read_bytes(), folder, keywords["purpose"], draw)
     yield {
         "sheet": sheet,
+        "drawn_with": keywords,
         "outcomes": result.tables["rows"].rows(),
         "cautions": [in_app_terms(check.message) for check in result.checks if not check.passed],
         "simulated": result.simulated,

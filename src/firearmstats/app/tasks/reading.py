@@ -132,6 +132,7 @@ def read(files: Sequence[str], options: dict[str, Any]) -> Found:
         "read_as": {role: " + ".join(own) for role, own in data.parts[0].roles.items()},
         "keys": dict(data.reading.keys),
         "used": () if data.reading.is_table else _used_columns(data),
+        "unlike": len(data.parts) > 1,
         "toml": saved_reading(data),
     }
     try:
