@@ -211,3 +211,12 @@ def test_a_table_that_lost_its_counts_is_not_a_list_of_one_death_a_row(save, bla
     with pytest.raises(fs.InputError, match="no column holds counts"):
         fs.read_incidents(path)
     assert fs.read_incidents(path, layout="events").table.height == 9
+
+
+@pytest.mark.parametrize(
+    "other", ["year,population\n2020,4000\n2021,4100\n", "state,year\nOhio,2020\nUtah,2020\nIowa,2021\n"]
+)
+def test_populations_or_laws_given_with_a_list_are_not_counted_as_events(other, save):
+    days = "".join(f"{year}-{month:02}-28\n" for year in (2020, 2021) for month in range(1, 13))
+    with pytest.raises(fs.InputError, match="population="):
+        fs.read_incidents(save(f"date\n{days}"), save(other, "other.csv"))

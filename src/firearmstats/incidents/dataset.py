@@ -106,6 +106,10 @@ def _kind(part: Records) -> str:
     return rows.get(str(part.reading.row)) or f"{part.reading.row}s by {part.calendar.period} {part.remark}".strip()
 
 
+def _by_year(part: Records) -> bool:
+    return part.roles.keys() & TIME_ROLES == {"year"}
+
+
 def _require_one_kind(parts: Sequence[Records]) -> None:
     first = parts[0]
     for other in parts[1:]:
@@ -120,6 +124,11 @@ def _require_one_kind(parts: Sequence[Records]) -> None:
             raise InputError(f"{names} pool different years. Read one at a time, or export them grouped by Year.")
         if other.reading.row != first.reading.row or other.calendar != first.calendar:
             raise InputError(f"{names} hold {_kind(first)} and {_kind(other)}. Read one at a time, or pass --layout.")
+        if not first.reading.is_table and _by_year(first) != _by_year(other) and "overlap" not in first.reading.trust:
+            raise InputError(
+                f"Of {names}, one has dates and the other only years, so they are unlikely to list the same kind of "
+                "event. Give populations to --population and laws to --laws, or pass --trust overlap to add them up."
+            )
         queries = [f"{part.footer.counted} {part.footer.scope}".strip() for part in (first, other)]
         by_key = any(lasting_name(name) in map(lasting_name, first.reading.keys) for name, _ in first.footer.limits)
         differ = first.footer.counted != other.footer.counted and first.footer.counted and other.footer.counted

@@ -80,8 +80,11 @@ def _refuse_table_without_counts(draft: Draft, calendar: Calendar) -> None:
     if draft.dated_by_day:
         return
     grid = _grid(draft, draft.rows, calendar, [])
-    if grid.keys and grid.periods > 1 and grid.single == 1 and grid.is_full and not _describes_events(draft, grid):
+    of_people = "population" in draft.roles
+    fills_grid = (grid.keys or of_people) and grid.periods > 1 and grid.single == 1 and grid.is_full
+    if fills_grid and not _describes_events(draft, grid):
         doubt = "it has one row for each period and group, but no column holds counts. Export it again with them."
+        doubt += " If it is a table of populations, give it to --population." * of_people
         raise question(
             draft.stack, doubt, [*draft.time_columns, *grid.keys], {"each row is one event": "--layout events"}
         )
