@@ -10,6 +10,8 @@ from firearmstats.core.remedies import SPELLINGS
 from firearmstats.core.settings import Setting
 
 TWO_WORDS = ("compare",)
+NAMES = ("by", "law", "other_laws", "adjust_for", *TWO_WORDS)
+"""The settings whose values are names from the user's files. Those may hold commas, and are never split."""
 PYTHON_ONLY = ("exclude", "covariates")
 
 
@@ -43,8 +45,7 @@ def as_keywords(setting: Setting, typed: Any) -> dict[str, Any]:
             chosen = filters["exclude" if column.endswith("!") else name].setdefault(column.rstrip("! "), [])
             chosen += next(csv.reader([" ".join(values.splitlines())], skipinitialspace=True))
         return filters
-    # A column's name may hold a comma.
-    if setting.kind == "texts" and name not in ("by", *TWO_WORDS):
+    if setting.kind == "texts" and name not in NAMES:
         return {name: [part.strip() for entry in typed for part in entry.split(",") if part.strip()] or None}
     return {name: typed}
 

@@ -15,7 +15,7 @@ from firearmstats.cli.printing import run
 from firearmstats.core.remedies import SPELLINGS
 from firearmstats.core.settings import Kind, Setting
 from firearmstats.questions import QUESTIONS, RESTRICTED, Question
-from firearmstats.spelling import PYTHON_ONLY, TWO_WORDS, as_keywords, negation
+from firearmstats.spelling import NAMES, PYTHON_ONLY, TWO_WORDS, as_keywords, negation
 
 _TYPES: dict[Kind, Any] = {"file": Path, "files": list[Path], "text": str, "number": float, "integer": int}
 _SYNTAX = {
@@ -36,7 +36,8 @@ def _argument(setting: Setting, first: bool, group: Group | None) -> Argument:
         )
     type_: Any = bool if setting.kind == "flag" else _TYPES.get(setting.kind, list[str])
     type_ = Literal[setting.choices] if setting.choices else type_
-    syntax = _SYNTAX.get(name, "Repeat it, or separate values with commas." * (setting.kind == "texts"))
+    repeating = "Repeat it for more." if name in NAMES else "Repeat it, or separate values with commas."
+    syntax = _SYNTAX.get(name, repeating * (setting.kind == "texts"))
     if name in TWO_WORDS:
         return Argument(
             name,
