@@ -5,7 +5,8 @@ import pytest
 
 import firearmstats as fs
 from benchmarks.running_app import running_app
-from firearmstats.app.labelling import KEYS, Sheet, require_covered
+from firearmstats.app.labelling.samples import require_covered
+from firearmstats.app.labelling.sheets import KEYS, Sheet
 from tests.app.steps import answer, fill, fits, give, repeated, settle
 
 

@@ -41,7 +41,7 @@ class Order(msgspec.Struct):
 
 
 def _move(work: Workspace, order: Order) -> None:
-    work.cursor = int(order.value) if order.value.isdecimal() else None
+    work.samples.cursor = int(order.value) if order.value.isdecimal() else None
 
 
 _ACTIONS: dict[str, Callable[[Workspace, Order], None]] = {

@@ -5,7 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from firearmstats.app import forms, labelling, notices, uploads
+from firearmstats.app import forms, notices, uploads
+from firearmstats.app.labelling import sheets
 from firearmstats.app.workspace import EXAMPLES, Desk, Workspace
 from firearmstats.core.errors import InputError
 from firearmstats.spelling import TWO_WORDS
@@ -18,24 +19,24 @@ PARTS = ("files", "reading", "question", "labelling", "answer", "earlier")
 def templates() -> Environment:
     loader = PackageLoader("firearmstats.app")
     environment = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(label=notices.label, as_written=labelling.as_written)
+    environment.filters.update(label=notices.label, as_written=sheets.as_written)
     environment.globals.update(
-        forms=forms, KEYS=labelling.KEYS, EXAMPLES=EXAMPLES, LIMIT=uploads.LIMIT, TWO_WORDS=TWO_WORDS, PARTS=PARTS
+        forms=forms, KEYS=sheets.KEYS, EXAMPLES=EXAMPLES, LIMIT=uploads.LIMIT, TWO_WORDS=TWO_WORDS, PARTS=PARTS
     )
     return environment
 
 
 def _labelling(work: Workspace) -> dict[str, Any]:
     """The sheet that was drawn last, and the post to show."""
-    if not work.holds_posts or work.drawing is None or work.drawing.state != "done":
+    if not work.holds_posts or work.samples.latest is None or work.samples.latest.state != "done":
         return {}
     try:
-        rows = work.drawing.found["sheet"].rows()
+        rows = work.samples.latest.found["sheet"].rows()
     except InputError as error:
         return {"damage": error.message}
     waiting = [at for at, row in enumerate(rows) if not row["label"]]
-    unchosen = work.cursor is None or work.cursor >= len(rows)
-    position = next(iter(waiting), len(rows)) if unchosen else work.cursor
+    unchosen = work.samples.cursor is None or work.samples.cursor >= len(rows)
+    position = next(iter(waiting), len(rows)) if unchosen else work.samples.cursor
     return {"posts": rows, "position": position, "labelled": len(rows) - len(waiting)}
 
 

@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources import files as package_files
 from itertools import chain, count
@@ -11,7 +10,8 @@ from typing import Any
 
 from firearmstats.app.forms import COUNTING, Call, Form, filled, offered, takes_upload
 from firearmstats.app.jobs import Job, Workers
-from firearmstats.app.labelling import Draw, Sheet, require_covered, sheets_in
+from firearmstats.app.labelling.samples import SETTINGS, Samples, require_covered
+from firearmstats.app.labelling.sheets import Draw, sheets_in
 from firearmstats.app.notices import label
 from firearmstats.app.uploads import Drop
 from firearmstats.core.errors import InputError, require_choice
@@ -24,7 +24,6 @@ EXAMPLES = {
 _EXAMPLE_LAWS = {"state-deaths": "policy/data/stand_your_ground.csv"}
 _MOST_ENTRIES = 500
 _MOST_STRAYS = 6
-_SHEET_SETTINGS = {"training": "labels", "audit": "audit"}
 _ARCHIVE_ENDINGS = {".json", ".jsonl", ".ndjson"}
 _versions = count(1)
 
@@ -54,7 +53,7 @@ class Workspace:
 
     name: str
     room: Path
-    labels_folder: Path
+    samples: Samples
     workers: Workers
     holds_posts: bool = False
     files: list[str] = field(default_factory=list)
@@ -67,11 +66,6 @@ class Workspace:
     corrections: dict[str, Any] = field(default_factory=dict)
     reading: Job | None = None
     laws: Job | None = None
-    drawing: Job | None = None
-    samples: list[Job] = field(default_factory=list)
-    """The earlier draws."""
-    cursor: int | None = None
-    """The position of the post that is shown. With None, it is the first without a label."""
     answers: list[Answer] = field(default_factory=list)
     version: int = 0
     """Changes whenever the page would."""
@@ -93,7 +87,7 @@ class Workspace:
         return bool(self.files or self.example)
 
     @property
-    def _sources(self) -> tuple[str, ...]:
+    def sources(self) -> tuple[str, ...]:
         """The files as a question takes them. Only an archive of posts can be a folder."""
         if self.holds_posts:
             return tuple(self.files)
@@ -107,39 +101,8 @@ class Workspace:
 
     @property
     def running(self) -> list[Job]:
-        jobs = [self.reading, self.laws, self.drawing, *(answer.job for answer in self.answers[-1:])]
+        jobs = [self.reading, self.laws, self.samples.latest, *(answer.job for answer in self.answers[-1:])]
         return [job for job in jobs if job and job.state == "running"]
-
-    @property
-    def _draws(self) -> list[dict[str, Any]]:
-        """What each finished draw found, from the earliest."""
-        return [job.found for job in [*self.samples, self.drawing] if job and job.state == "done"]
-
-    @property
-    def sheets(self) -> dict[str, Sheet]:
-        """The sheets that were drawn for this work, by name."""
-        return {found["sheet"].path.name: found["sheet"] for found in self._draws}
-
-    def _in_use(self) -> dict[str, dict[str, Any]]:
-        """Give the latest draw that has labels, for each setting that has no upload."""
-        used: dict[str, dict[str, Any]] = {}
-        for found in reversed(self._draws):
-            setting = _SHEET_SETTINGS[found["sheet"].purpose]
-            if setting not in used and setting not in self.uploads and found["sheet"].tally()[0]:
-                used[setting] = found
-        return used
-
-    def labelled_sheets(self) -> list[tuple[Sheet, tuple[int, int], bool]]:
-        """List the sheets of this archive that have labels, each with its tally and whether the dashboard uses it."""
-        used = []
-        with suppress(InputError):
-            used = [found["sheet"] for found in self._in_use().values()]
-        listed = []
-        for sheet in sheets_in(self.labels_folder, self._sources):
-            with suppress(InputError):
-                if (tally := sheet.tally())[0]:
-                    listed.append((sheet, tally, sheet in used))
-        return listed
 
     @property
     def strays(self) -> dict[str, tuple[str, ...]]:
@@ -147,7 +110,7 @@ class Workspace:
         doubtful = self.reading and (self.reading.state == "failed" or self.reading.found.get("unlike"))
         if not 1 < len(self.files) <= _MOST_STRAYS or not (self.holds_posts or doubtful):
             return {}
-        settings = tuple(_SHEET_SETTINGS.values()) if self.holds_posts else ("population", "laws")
+        settings = tuple(SETTINGS.values()) if self.holds_posts else ("population", "laws")
         paths = [path for name in self.files if (path := self.folder / name).is_file()]
         tables = [path for path in paths if _ARCHIVE_ENDINGS.isdisjoint(map(str.lower, path.suffixes))]
         return {path.name: ("reading",) if path.suffix == ".toml" else settings for path in tables}
@@ -156,7 +119,7 @@ class Workspace:
     def downloads(self) -> dict[str, Path]:
         """The files of settings, by name. A copied command needs them, and some were made here."""
         uploaded = {name: self.folder / name for name in self.uploads.values()}
-        return uploaded | {name: sheet.path for name, sheet in self.sheets.items()}
+        return uploaded | {name: sheet.path for name, sheet in self.samples.sheets.items()}
 
     def touch(self) -> None:
         self.version = next(_versions)
@@ -176,9 +139,8 @@ class Workspace:
 
     def _outdate_files(self) -> None:
         self._outdate_reading()
-        self.workers.cancel(self.drawing)
-        self.drawing = None
-        self.samples = []
+        self.workers.cancel(self.samples.latest)
+        self.samples = Samples(self.samples.folder)
         self.file_sets += 1
 
     def _require_no_question(self) -> None:
@@ -301,12 +263,12 @@ class Workspace:
     def _call(self, question: str, form: Form, more: dict[str, Any]) -> Call:
         if not self.has_data:
             raise InputError("Give the app a file first.")
-        return Call(question, self._sources, more | filled(offered(question), form, self.uploads))
+        return Call(question, self.sources, more | filled(offered(question), form, self.uploads))
 
     def _labelled_here(self, form: Form) -> dict[str, str]:
         """Copy the sheets that have labels beside the uploads, as they are at this moment."""
         given = {}
-        for setting, found in self._in_use().items():
+        for setting, found in self.samples.in_use(self.uploads).items():
             path = found["sheet"].path
             if path.name in [*self.files, *self.uploads.values()]:
                 raise InputError(f"{path.name} is both an upload and a sheet here. Remove the upload.")
@@ -327,29 +289,24 @@ class Workspace:
 
     def draw(self, purpose: str, form: Form) -> None:
         """Start to draw posts to label. Only an audit is drawn by group."""
-        require_choice("purpose", purpose, _SHEET_SETTINGS)
+        require_choice("purpose", purpose, SETTINGS)
         names = [name for name in offered("stance sample") if name != "by" or purpose == "audit"]
-        draw = Draw(self._sources, {name: list(form[name]) for name in names if any(form.get(name, ()))})
+        draw = Draw(self.sources, {name: list(form[name]) for name in names if any(form.get(name, ()))})
         call = self._call("stance sample", draw.form, {})
-        self.workers.cancel(self.drawing)
-        if self.drawing and self.drawing.state == "done":
-            self.samples.append(self.drawing)
-        self.cursor = None
+        self.workers.cancel(self.samples.latest)
         keywords = call.keywords | {"purpose": purpose}
-        self.drawing = self._start("answering:sample", keywords=keywords, folder=self.labels_folder, draw=draw)
+        self.samples.add(self._start("answering:sample", keywords=keywords, folder=self.samples.folder, draw=draw))
 
     def resume(self, sheet_name: str) -> None:
         """Repeat an earlier draw. It finds its sheet only if the archive still gives the same posts."""
-        sheets = {sheet.path.name: sheet for sheet in sheets_in(self.labels_folder, self._sources)}
+        sheets = {sheet.path.name: sheet for sheet in sheets_in(self.samples.folder, self.sources)}
         require_choice("sheet", sheet_name, sheets)
         if draw := sheets[sheet_name].draw:
             self.draw(sheets[sheet_name].purpose, draw.form)
             self.inputs += 1
 
     def give_label(self, sheet_name: str, post: str, stance: str) -> None:
-        """Save a label, and move on to the next post."""
-        require_choice("sheet", sheet_name, self.sheets)
-        self.cursor = self.sheets[sheet_name].give(post, stance) + 1
+        self.samples.give(sheet_name, post, stance)
         self.inputs += 1
 
 
@@ -364,6 +321,6 @@ class Desk:
 
     def new(self) -> Workspace:
         name = secrets.token_hex(4)
-        workspace = self.workspaces[name] = Workspace(name, self.room / name, self.labels_folder, self.workers)
+        workspace = self.workspaces[name] = Workspace(name, self.room / name, Samples(self.labels_folder), self.workers)
         workspace.folder.mkdir(parents=True)
         return workspace

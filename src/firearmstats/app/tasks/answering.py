@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from firearmstats.app.forms import QUESTIONS
-from firearmstats.app.labelling import Draw, Sheet
+from firearmstats.app.labelling.sheets import Draw, Sheet
 from firearmstats.app.notices import in_app_terms
 from firearmstats.core import progress
 from firearmstats.core.result import Result, worded

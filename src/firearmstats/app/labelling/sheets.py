@@ -3,23 +3,19 @@
 import csv
 import io
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import msgspec
 from filelock import FileLock
 
-from firearmstats.app.notices import label as field_label
 from firearmstats.core.errors import InputError, require_choice
 from firearmstats.core.storage.writing import explained, replace_files, sha256
 
 KEYS = {"1": "pro-gun", "2": "anti-gun", "3": "neutral", "4": "?"}
 """The label that each key gives. A question mark is a post that cannot be decided."""
-_TOPICS = ("keywords", "hashtags", "mentions")
-_LIMITS = ("since", "through", "country", "language")
 
 
 class Draw(msgspec.Struct, frozen=True):
@@ -27,6 +23,7 @@ class Draw(msgspec.Struct, frozen=True):
 
     files: tuple[str, ...]
     form: dict[str, list[str]]
+    format: Literal[1] = 1
 
 
 @dataclass(frozen=True)
@@ -102,20 +99,6 @@ def sheets_in(folder: Path, files: tuple[str, ...]) -> list[Sheet]:
     found = [Sheet(path, purpose) for purpose in ("training", "audit") for path in folder.glob(f"{purpose}-*.csv")]
     own = [sheet for sheet in found if (draw := sheet.draw) and sorted(draw.files) == sorted(files)]
     return sorted(own, key=lambda sheet: sheet.path)
-
-
-def require_covered(drawn: Mapping[str, Any], asked: Mapping[str, Any]) -> None:
-    """Refuse to analyse posts that the audit had no chance to draw. Rules that only narrow the posts are allowed."""
-    binding = [name for name in _LIMITS if name in drawn]
-    # A post needs only one of the topics, so a further topic widens the choice.
-    binding += _TOPICS if drawn.keys() & _TOPICS else ()
-    binding += ["time_zone"] if drawn.keys() & {"since", "through"} else ()
-    binding += ["reposts"] if "reposts" in asked else ()
-    if changed := [f"“{field_label(name)}”" for name in binding if drawn.get(name) != asked.get(name)]:
-        raise InputError(
-            f"The audit was drawn with another choice of {' and '.join(changed)}, so it is no sample of these posts. "
-            "Choose as the list of sheets shows, or label a new audit."
-        )
 
 
 def as_written(text: str) -> str:
