@@ -1,5 +1,6 @@
 """Errors and checks in the app's terms: an option becomes a field's label, and a remedy becomes a button."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,8 +47,12 @@ def _as_field(setting: str, value: Any) -> str:
 
 
 def _as_choosing(text: str) -> str:
-    """An option is passed, and a field's value is chosen."""
-    return text.replace("pass “", "choose “").replace("Pass “", "Choose “")
+    """In the app a value is chosen, not passed, and a question is no command."""
+    return (
+        re.sub(r"use `firearmstats (\w+)`", r"ask “\1”", text)
+        .replace("pass “", "choose “")
+        .replace("Pass “", "Choose “")
+    )
 
 
 def in_app_terms(text: str, verbatim: Sequence[str] = ()) -> str:
