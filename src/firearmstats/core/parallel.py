@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -39,6 +39,25 @@ def worker_count(workers: int | None) -> int:
     if workers < 1:
         raise InputError(f"workers must be 1 or more, not {workers}.", setting="workers")
     return workers
+
+
+@cache
+def _thread_pools() -> Any:
+    # SciPy has a linear algebra library of its own, which must be loaded in order to be found.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Do linear algebra on one thread, as a cluster's workers do.
+
+    On small matrices further threads only spin, and their number changes the last digits of a sum.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def _as_task(

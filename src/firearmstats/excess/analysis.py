@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import partial
 from typing import Literal, Unpack
 
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from firearmstats.core.errors import InputError, require_choice, require_within
-from firearmstats.core.parallel import parallel_map
+from firearmstats.core.parallel import one_blas_thread, parallel_map
 from firearmstats.core.result import Chart, LazyCharts, Result, stacked_by_name
 from firearmstats.core.settings import spelled_out
 from firearmstats.core.wording import plural, titled
@@ -27,7 +26,6 @@ from firearmstats.incidents.settings import Options
 
 MAX_PERIODS = 8_000
 """After `from_`: over twenty years of days."""
-_libraries = cache(ThreadpoolController)
 
 Tables = Mapping[str, pl.DataFrame]
 
@@ -80,8 +78,7 @@ def _compare(groups: Sequence[Observed], start: int | None, settings: Settings, 
         work = partial(excess_since, start=start, settings=settings)
     several = len(groups) > 1
     label = "Judging each group" if several else None
-    # The matrices are small, so further threads of the linear algebra library would only spin.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         answers = parallel_map(work, groups, workers, "threads", label, portable=several)
     return stacked_by_name("group", {group.name: answer for group, answer in zip(groups, answers, strict=True)})
 
