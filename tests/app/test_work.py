@@ -52,6 +52,7 @@ def test_a_tab_cannot_ask_of_files_that_it_has_not_seen(page, save):
     twin = page.context.new_page()
     twin.goto(page.url)
     twin.click("[aria-label='Remove data.csv']")
+    settle(twin)
     give(twin, save(HIGH, "other.csv"))
     page.click("#answer-it")
     settle(page)

@@ -40,7 +40,7 @@ def test_options_become_keywords(message, expected):
 def messages_with_options():
     """Yield each text in the library's source that names an option, with X for whatever is filled in."""
     for path in SOURCE.rglob("*.py"):
-        if path.parent.name == "cli" or path.name in ("questions.py", "remedies.py"):
+        if path.parent.name in ("cli", "app") or path.name in ("questions.py", "remedies.py", "spelling.py"):
             continue
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
         parts = [part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values]

@@ -44,6 +44,7 @@ async function request(method, address, body) {
   const news = JSON.parse(await send(method, address, body));
   state = { ...state, ...news };
   if (news.parts) show(state);
+  for (const field of document.querySelectorAll("[type=file]")) field.addEventListener("change", uploadChosen);
   showProgress(state.progress);
 }
 
@@ -138,6 +139,13 @@ function upload(found, setting) {
   });
 }
 
+/** Each field listens for itself, since its part may be replaced while its dialog is open. @param {Event} event */
+function uploadChosen({ target }) {
+  if (!(target instanceof HTMLInputElement && target.files?.length)) return;
+  upload(chosen(target.files), String(target.dataset.setting));
+  target.value = "";
+}
+
 /** @param {HTMLButtonElement} button */
 async function copy(button) {
   const text = byId(String(button.dataset.copy));
@@ -168,12 +176,6 @@ document.addEventListener("input", ({ target }) => {
   const control = /** @type {HTMLInputElement} */ (target);
   if (control.name) remember(control);
   showOutdated(state);
-});
-
-document.addEventListener("change", ({ target }) => {
-  if (!(target instanceof HTMLInputElement && target.files?.length)) return;
-  upload(chosen(target.files), String(target.dataset.setting));
-  target.value = "";
 });
 
 byId("labelling").addEventListener("keydown", (event) => {
