@@ -8,11 +8,12 @@ Those of accuracy run side by side, one on each core. Those of speed then have t
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.timing import PEER_PYTHON
+from benchmarks.timing import PEER_PYTHON, command
 
 SPEED = sorted(path.stem for path in Path(__file__).parent.glob("*_speed.py"))
 ACCURACY = [
@@ -38,6 +39,9 @@ def passes(name):
 
 
 def main(names):
+    # Times are taken with everything compiled, unless they say otherwise.
+    with tempfile.TemporaryDirectory() as folder:
+        command("demo", "--out", folder)
     passed = {}
     for workers, of_speed in ((os.cpu_count(), False), (1, True)):
         some = [name for name in names if (name in SPEED) == of_speed]
