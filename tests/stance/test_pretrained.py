@@ -2,10 +2,12 @@
 
 import json
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
+from huggingface_hub.errors import HfHubHTTPError
 from safetensors.numpy import load_file
 
 import firearmstats as fs
@@ -132,3 +134,19 @@ def test_a_missing_extra_or_a_wrong_model_is_named(model, tmp_path, monkeypatch)
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(fs.InputError, match=r'pip install "\.\[large\]"'):
         fs.StanceClassifier("large", encoder="unloaded").fit(labels["text"], labels["label"])
+
+
+@pytest.mark.parametrize("status", [404, 500])
+def test_a_mirrors_bare_404_means_that_a_file_is_absent(status, monkeypatch):
+    def refuse(name, file):
+        error = HfHubHTTPError.__new__(HfHubHTTPError)
+        error.response = SimpleNamespace(status_code=status)
+        raise error
+
+    monkeypatch.setattr("huggingface_hub.file_exists", refuse)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file: file)
+    if status == 404:
+        assert networks._file("some/model", "model.onnx", "model.safetensors").name == "model.safetensors"
+    else:
+        with pytest.raises(fs.InputError, match="Cannot get"):
+            networks._file("some/model", "model.onnx", "model.safetensors")

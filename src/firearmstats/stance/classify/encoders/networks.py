@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,16 @@ Network = Callable[[NDArray[np.int64], NDArray[np.int64]], Singles]
 """From the tokens of texts of one length, and the segment of each token, to the last layer's vector for each."""
 
 
+def _is_offered(hub: Any, name: str, file: str) -> bool:
+    """Whether a model has this file. A mirror may answer with a bare 404, which the library takes for a failure."""
+    try:
+        return bool(hub.file_exists(name, file))
+    except hub.errors.HfHubHTTPError as error:
+        if error.response.status_code != HTTPStatus.NOT_FOUND:
+            raise
+        return False
+
+
 def _file(name: str, *choices: str) -> Path:
     """Find the first of these files in the model's folder or the Hugging Face cache, or else download it."""
     if Path(name).is_dir():
@@ -36,7 +47,7 @@ def _file(name: str, *choices: str) -> Path:
         if held := [path for choice in choices if isinstance(path := hub.try_to_load_from_cache(name, choice), str)]:
             return Path(held[0])
         progress.say(f"Downloading {name} from Hugging Face. This happens once.")
-        choice = next((choice for choice in choices[:-1] if hub.file_exists(name, choice)), choices[-1])
+        choice = next((choice for choice in choices[:-1] if _is_offered(hub, name, choice)), choices[-1])
         return Path(hub.hf_hub_download(name, choice))
     except Exception as error:
         raise InputError(
