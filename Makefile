@@ -8,7 +8,7 @@ app demo: .venv/installed-plain
 	$(BIN)/firearmstats $@
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 # The JavaScript is checked too, which needs npm.
 lint: .venv/installed-test .venv/installed-lint node_modules
