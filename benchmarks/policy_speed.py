@@ -17,6 +17,7 @@ import polars as pl
 
 from benchmarks.policy_laws import ADOPTERS, DEATHS, invented, peer_results
 from benchmarks.timing import measured, row, seconds, table
+from firearmstats.core.parallel import one_blas_thread
 from firearmstats.geography.counties import counties_of
 from firearmstats.geography.states import STATES
 from firearmstats.policy.estimators.placebos import Placebos
@@ -74,6 +75,7 @@ def whole_runs(parts, room):
         row(name, cells.height, placebos, wall, used, memory, found)
 
 
+@one_blas_thread()
 def _placebo_seconds(fit, compared):
     return seconds(lambda: Placebos.run(fit, 200, compared, 0, 1), 1, time.process_time) / 200
 

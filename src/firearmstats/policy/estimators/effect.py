@@ -7,6 +7,7 @@ import numpy as np
 
 from firearmstats.core.arrays import NORMAL_95
 from firearmstats.core.errors import InputError
+from firearmstats.core.parallel import one_blas_thread
 from firearmstats.policy.estimators.adopters import OwnEffects
 from firearmstats.policy.estimators.comparisons import COMPARISONS, LogRates
 from firearmstats.policy.estimators.design import Design
@@ -32,6 +33,7 @@ class Effect:
     placebos: Placebos
 
     @classmethod
+    @one_blas_thread()
     def of(cls, design: Design, laws: int, compared: int, seed: int = 0, workers: int | None = None) -> "Effect":
         """Estimate the effect, with `laws` placebos, of which the first `compared` try every estimator."""
         timing = design.timing

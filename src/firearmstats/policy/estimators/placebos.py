@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from firearmstats.core.arrays import NORMAL_95, Floats
-from firearmstats.core.parallel import checkpoint, one_blas_thread, parallel_map
+from firearmstats.core.parallel import checkpoint, parallel_map
 from firearmstats.core.seeds import stream
 from firearmstats.policy.estimators.comparisons import COMPARISONS, LogRates
 from firearmstats.policy.estimators.design import Design, Timing
@@ -94,8 +94,7 @@ class Placebos:
         invented = invent_laws(untreated.design, laws, stream(seed, "laws"), like)
         tasks = [(at, invented[at : at + _BATCH], at < compared) for at in range(0, len(invented), _BATCH)]
         work = partial(_batch, untreated, RunningSums.of(untreated.complete_projection()), seed)
-        with one_blas_thread():
-            batches = parallel_map(work, tasks, workers, "threads", "Trying placebo laws", portable=True)
+        batches = parallel_map(work, tasks, workers, "threads", "Trying placebo laws", portable=True)
         estimates = np.concatenate([np.empty((0, 1 + len(COMPARISONS), 2)), *batches])
         estimates = estimates[~np.isnan(estimates[:, 0, 0])]
         return cls(estimates[:, :, 0], estimates[:, :, 1], len(untreated.design.timing.start), like)

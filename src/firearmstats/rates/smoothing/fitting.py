@@ -8,7 +8,7 @@ import polars as pl
 
 from firearmstats.core.arrays import Floats, ratio
 from firearmstats.core.errors import InputError
-from firearmstats.core.parallel import parallel_map
+from firearmstats.core.parallel import one_blas_thread, parallel_map
 from firearmstats.counts.series import PEOPLE, Counts
 from firearmstats.geography.areas import neighbour_pairs
 from firearmstats.rates.estimates import CLUSTERED
@@ -87,7 +87,8 @@ def fit_areas(counts: Counts, areas: Areas, workers: int | None = None) -> Smoot
     clustering = np.average(counts.cells["@clustering"], weights=counts.cells["@least"].fill_null(0) + 1e-9)
     dispersion = float(clustering) if clustering >= CLUSTERED else 1.0
     work = partial(_fit_layer, areas=areas, period=counts.calendar.period, dispersion=dispersion)
-    answers = parallel_map(work, layers, workers, "threads", "Smoothing", portable=len(layers) > 1)
+    with one_blas_thread():
+        answers = parallel_map(work, layers, workers, "threads", "Smoothing", portable=len(layers) > 1)
     fits = {table[LAYER][0]: fit for fit, table in answers}
     periods = counts.cells.select("index", "period", "date").unique()
     table = pl.concat(table for _, table in answers).join(periods, on="index").sort("index", LAYER, "fips")
