@@ -1,7 +1,8 @@
 """Read the user's files, and find what the page shows of them and what its menus offer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 import fastexcel
@@ -34,6 +35,8 @@ _MOST_COLUMNS = 300
 _MOST_TICKS = 120
 """A column with more values than this is filtered by typing them."""
 _MOST_VALUES = 4000
+_MOST_SUGGESTIONS = 8000
+"""In all the columns that are typed. A page with many more stalls while it is drawn."""
 
 Found = Iterator[dict[str, Any]]
 
@@ -70,13 +73,21 @@ def _values(column: pl.Series) -> list[str] | None:
     return sorted(values, key=lambda value: (value.zfill(20) if value.isdecimal() else value).casefold())
 
 
+def _within_budget(values: dict[str, list[str] | None], keys: Collection[str]) -> dict[str, list[str] | None]:
+    """Keep the long lists of values while they fit a page: those of keys first, and then the shortest."""
+    long = {name: len(own) for name, own in values.items() if own and len(own) > _MOST_TICKS}
+    ranked = sorted(long, key=lambda name: (name not in keys, long[name]))
+    totals = accumulate(long[name] for name in ranked)
+    return values | {name: None for name, total in zip(ranked, totals, strict=True) if total > _MOST_SUGGESTIONS}
+
+
 def _choices(data: Dataset) -> dict[str, Any]:
     """What the form of a question offers from the file."""
     rows = kept_rows(data.frame)
     columns = own_columns(rows)[:_MOST_COLUMNS]
     if "@state" in rows.columns and "state" not in map(str.casefold, columns):
         columns.insert(0, "state")
-    values = {name: _values(rows[resolve_column(rows, name)]) for name in columns}
+    values = _within_budget({name: _values(rows[resolve_column(rows, name)]) for name in columns}, data.reading.keys)
     groups = [name for name in columns if name in data.reading.keys or 1 < len(values[name] or ()) <= _MOST_TICKS]
     years = [str(year) for year in rows["@day"].unique().cast(pl.Date).dt.year().drop_nulls().unique().sort()]
     usual = [] if data.reading.row == "rate" else [measure.name for measure in usual_measures(data)[1]]
