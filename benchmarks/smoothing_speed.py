@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.county_files import SUICIDES, YEARS, read_counties
 from benchmarks.timing import PEER_PYTHON, measured, row, run, seconds, table
+from firearmstats.core.parallel import one_blas_thread
 from firearmstats.spatial.bym2 import smooth
 from firearmstats.spatial.covariates import rurality
 from firearmstats.spatial.icar import scaled_icar
@@ -31,7 +32,8 @@ def beside_peer(folder):
     lower, upper, people = (cells[YEARS.index(2022)] for cells in (counties.lower, counties.upper, counties.people))
     covariates = rurality(people, counties.areas["square_km"].to_numpy())
     arguments = (lower[None], upper[None], people[None], counties.neighbours, covariates)
-    ours = seconds(lambda: smooth(*arguments), 5, time.process_time)
+    with one_blas_thread():
+        ours = seconds(lambda: smooth(*arguments), 5, time.process_time)
     prior = prior_for_peer(len(people), counties.neighbours)
     np.savez(folder / "in.npz", lower=lower, upper=upper, exposure=people, covariates=covariates, **prior)
     run(Path(__file__).parent / "peers" / "pymc_bym2.py", folder / "in.npz", folder / "out.npz", python=PEER_PYTHON)
