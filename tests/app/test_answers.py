@@ -5,9 +5,11 @@ import json
 import shutil
 import zipfile
 
+import polars as pl
 import pytest
 
 from firearmstats.app.forms import for_powershell
+from firearmstats.app.tasks.reading import read
 from tests.app.steps import answer, fetched, fill, fits, give, repeated, settle, tick
 from tests.helpers import yearly
 
@@ -184,3 +186,12 @@ def test_a_law_whose_name_holds_a_comma_is_one_law(page, save, command, tmp_path
     result = answer(page)
     assert "Florida adopted the law 'Storage, minors'" in result["summary"]
     assert repeated(page, command, tmp_path) == result
+
+
+def test_a_wide_file_suggests_its_shortest_lists_of_values_first():
+    row = pl.int_range(3500)
+    columns = {f"item {size}": pl.format("kind {}", row % size) for size in (3500, 3400, 3300, 200, 5)}
+    pl.select(date=pl.date(2020, 1, 1) + pl.duration(days=row % 100), **columns).write_csv("wide.csv")
+    *_, found = read(["wide.csv"], {})
+    offered = [name for name in columns if found["filters"][name]]
+    assert offered == ["item 3400", "item 3300", "item 200", "item 5"]

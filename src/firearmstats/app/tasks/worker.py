@@ -65,7 +65,7 @@ def _warm_up(pipe: Any) -> None:
 
 
 def _move_to(folder: Path) -> None:
-    """Work in this folder. Helper processes that were started in another would find another's files there."""
+    """Work in this folder. Child processes that were started in another would find another's files there."""
     if Path.cwd() != folder.resolve() and (loky := sys.modules.get("joblib.externals.loky")):
         loky.get_reusable_executor(reuse=True).shutdown()
     os.chdir(folder)
