@@ -45,6 +45,11 @@ def weighted_quantiles(values: Floats, weights: Floats, levels: ArrayLike = TAIL
     return np.asarray(np.interp(np.asarray(levels, dtype=float), below, values.ravel()[order]))
 
 
+def runs_of(flags: Flags) -> Integers:
+    """Return a row for each run of true values, with its first position and the one after its last."""
+    return np.flatnonzero(np.diff(np.r_[False, flags, False])).reshape(-1, 2)
+
+
 def credible_set(probabilities: Floats, level: float = 0.95) -> Integers:
     """The fewest positions that together hold `level` of the probability, in order."""
     order = np.argsort(-probabilities, kind="stable")

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, Unpack
 import numpy as np
 import polars as pl
 
-from firearmstats.core.arrays import Integers
+from firearmstats.core.arrays import Integers, runs_of
 from firearmstats.core.errors import InputError, require_choice
 from firearmstats.core.parallel import workroom
 from firearmstats.core.result import Chart, Check, LazyCharts, Result, provenance, rows_table, stacked_by_name
@@ -48,7 +48,6 @@ from firearmstats.stance.prevalence.design_effect import Clusters, DesignEffects
 from firearmstats.stance.prevalence.groups import Groups, count_groups
 from firearmstats.stance.prevalence.half_life import TOO_SHORT, collected, measure_reaction
 from firearmstats.stance.prevalence.movement import first_days, ordinary_margin
-from firearmstats.stance.prevalence.silences import runs_of
 from firearmstats.stance.prevalence.tally import Clock, Tally, top_tags
 from firearmstats.stance.prevalence.units import Classified, Unit, units_of
 from firearmstats.stance.report import sentences

@@ -9,7 +9,7 @@ import re
 import numpy as np
 import polars as pl
 
-from firearmstats.core.arrays import Flags, Integers
+from firearmstats.core.arrays import Flags, Integers, runs_of
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check
 from firearmstats.core.wording import listing, plural
@@ -37,11 +37,11 @@ def _content(records: Records) -> list[str]:
 
 
 def _longest_run(flags: Flags) -> slice:
-    edges = np.flatnonzero(np.diff(np.r_[False, flags, False]))
-    if not len(edges):
+    runs = runs_of(flags)
+    if not len(runs):
         return slice(0, 0)
-    longest = int(np.argmax(edges[1::2] - edges[::2]))
-    return slice(int(edges[2 * longest]), int(edges[2 * longest + 1]))
+    start, stop = runs[np.argmax(runs[:, 1] - runs[:, 0])]
+    return slice(int(start), int(stop))
 
 
 def _pasted_run(copies: Integers, days: Integers, times: int) -> slice | None:

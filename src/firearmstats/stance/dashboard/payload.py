@@ -10,13 +10,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from firearmstats.core.arrays import Integers
+from firearmstats.core.arrays import Integers, runs_of
 from firearmstats.core.errors import InputError
 from firearmstats.core.result import Check, Result
 from firearmstats.geography.states import POSTAL_CODES
 from firearmstats.stance.prevalence.adjusted_count import Correction
 from firearmstats.stance.prevalence.design_effect import DesignEffects
-from firearmstats.stance.prevalence.silences import runs_of
 from firearmstats.stance.prevalence.tally import HOUR, Tally
 
 PAYLOAD_FILE = "dashboard.json"

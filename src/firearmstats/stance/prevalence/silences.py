@@ -2,18 +2,13 @@
 
 import numpy as np
 
-from firearmstats.core.arrays import Flags, Floats, Integers, ratio
+from firearmstats.core.arrays import Flags, Floats, Integers, ratio, runs_of
 
 _NEIGHBOURING_HOURS = 7 * 24
 _INCREDIBLE_POSTS = 30
 """A silence is a gap if this many posts were expected in it. That leaves room for a day far quieter than usual."""
 _STEADY = 0.8
 _BRIEF_HOURS = 3
-
-
-def runs_of(flags: Flags) -> Integers:
-    """Return a row for each run of true values, with its first position and the one after its last."""
-    return np.flatnonzero(np.diff(np.r_[False, flags, False])).reshape(-1, 2)
 
 
 def _expected(hourly: Floats, side: slice, silence: Integers) -> float:
